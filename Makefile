@@ -1,0 +1,30 @@
+# To build out of tree: make -f /path/to/snowflake/Makefile
+ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
+files = $(sort $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)$(1))))
+
+EXTENSION = snowflake
+DATA = snowflake--1.0.sql
+PGFILEDESC = "snowflake - unique, rising bigint keys"
+
+MODULE_big = snowflake
+OBJS = $(patsubst %.c,%.o,$(call files,src/*.c) $(call files,src/*/*.c))
+PG_CPPFLAGS = -I$(ROOT)src
+
+REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
+REGRESS_OPTS = --load-extension=snowflake
+TAP_TESTS = 1
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+# PGXS neither follows headers nor makes folders for an out-of-tree build.
+$(OBJS) $(OBJS:.o=.bc): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
+
+.PHONY: objdirs bench
+
+objdirs:
+	@$(MKDIR_P) $(sort $(dir $(OBJS)))
+
+bench:
+	PG_CONFIG='$(PG_CONFIG)' $(ROOT)bench/run $(BENCH_OPTS)

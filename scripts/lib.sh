@@ -1,0 +1,157 @@
+# shellcheck shell=bash
+#
+# Builds the extension and runs it on a throwaway server.  Everything happens
+# in one temporary folder, which goes when the calling script ends.
+#
+#   PG_CONFIG          the PostgreSQL to use; by default the system's newest
+#   MAKE_OPTS          more arguments for make
+#   SNOWFLAKE_INSTALL  if set, install into that PostgreSQL for real, as builds
+#                      other than Debian's need before version 18
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() {
+    printf '== %s\n' "$*" >&2
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# The server refuses to run as root.
+unprivileged() {
+    if ((EUID == 0)); then
+        setpriv --reuid=nobody --regid=nogroup --clear-groups env HOME="$work" "$@"
+    else
+        "$@"
+    fi
+}
+
+update_package_lists() {
+    [[ -z ${package_lists_updated-} ]] || return 0
+    as_root apt-get update -qq ||
+        say "could not update all package lists; going on with those at hand"
+    package_lists_updated=yes
+}
+
+install_packages() {
+    local package missing=()
+
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "installing missing packages: ${missing[*]}"
+    update_package_lists
+    # Otherwise apt would upgrade, and so restart, a server along with its headers.
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        -o APT::Get::Upgrade-By-Source-Package=false "${missing[@]}" >/dev/null ||
+        die "could not install them; have an administrator run: apt-get install ${missing[*]}"
+}
+
+# Prints the newest major version that is installed, or nothing.
+installed_version() {
+    { compgen -G '/usr/lib/postgresql/*/bin/postgres' || true; } | cut -d/ -f5 | sort -n | tail -n 1
+}
+
+# Sets PG_CONFIG, installing the system's PostgreSQL and these packages unless
+# the caller chose one.
+find_postgres() {
+    local version
+
+    if [[ -z ${PG_CONFIG-} ]]; then
+        command -v apt-get >/dev/null || die "this is not Debian or Ubuntu, so set PG_CONFIG"
+        version=$(installed_version)
+        if [[ -z $version ]]; then
+            say "PostgreSQL is missing; looking it up"
+            update_package_lists
+            version=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9][0-9]*\)$/\1/p')
+        fi
+        install_packages gcc libc6-dev make "postgresql-$version" "postgresql-server-dev-$version" "$@"
+        PG_CONFIG=/usr/lib/postgresql/$version/bin/pg_config
+    fi
+    PG_CONFIG=$(command -v "$PG_CONFIG") || die "PG_CONFIG names no program"
+    PATH=$("$PG_CONFIG" --bindir):$PATH
+}
+
+clean_up() {
+    local pid_file
+
+    trap '' INT TERM HUP
+    while read -r pid_file; do
+        unprivileged pg_ctl stop -s -m immediate -D "${pid_file%/*}" 2>/dev/null || true
+    done < <(find "$work" -name postmaster.pid)
+    rm -rf "$work"
+}
+
+make_work_folder() {
+    # Not in TMPDIR, which may be closed to "nobody" or too long for a socket.
+    work=$(mktemp -d /tmp/snowflake.XXXXXX)
+    trap clean_up EXIT
+    trap 'exit 130' INT TERM HUP
+    cd "$work"
+}
+
+run_make() {
+    local options
+
+    read -ra options <<<"${MAKE_OPTS-}"
+    "${@:1:1}" make -s -C "$work/tree" PG_CONFIG="$PG_CONFIG" with_llvm=no "${options[@]}" "${@:2}"
+}
+
+# Builds a copy of the tree, since the server's user may be unable to read the
+# original.  Writes the settings that load it to $work/extension.conf.
+build_extension() {
+    local stage=$work/stage version
+
+    [[ -z ${SNOWFLAKE_INSTALL-} ]] || stage=
+    version=$("$PG_CONFIG" --version)
+    say "building for $version"
+
+    unset MAKEFLAGS MAKELEVEL
+    mkdir "$work/tree"
+    tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' . |
+        tar -C "$work/tree" -x
+    run_make env -j "$(nproc)" install DESTDIR="$stage"
+
+    version=${version#PostgreSQL }
+    if [[ -n $stage ]]; then
+        echo "dynamic_library_path = '$stage$("$PG_CONFIG" --pkglibdir):\$libdir'"
+        if ((${version%%[!0-9]*} >= 18)); then
+            echo "extension_control_path = '$stage$("$PG_CONFIG" --sharedir):\$system'"
+        else
+            echo "extension_destdir = '$stage'"
+        fi
+    fi >"$work/extension.conf"
+
+    ((EUID != 0)) || chown -R nobody "$work"
+}
+
+# Starts a server with these lines of configuration, and points libpq at it and
+# at nothing else.  It listens only on a socket in the private work folder.
+start_server() {
+    local name
+
+    for name in $(compgen -e PG); do
+        [[ $name == PG_* ]] || unset "$name"
+    done
+    export PGHOST=$work PGPORT=5432 PGUSER=postgres PGDATABASE=postgres LC_ALL=C
+
+    unprivileged initdb -D "$work/data" -U postgres -A trust -E UTF8 -N >/dev/null
+    printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$work'" \
+        "include '$work/extension.conf'" "$@" >>"$work/data/postgresql.conf"
+
+    unprivileged pg_ctl start -s -D "$work/data" -l "$work/server.log" || {
+        cat "$work/server.log" >&2
+        die "the server did not start; if it lacks extension_destdir, set SNOWFLAKE_INSTALL=yes"
+    }
+}

@@ -1,0 +1,472 @@
+/*
+ * counter.c
+ *	  The counters in shared memory and the rules by which they follow the clock.
+ *
+ * A database's counter is the first (millisecond, sequence) not handed out.
+ * It jumps to the clock when that is later.  Otherwise it counts on, borrowing
+ * from the future when a millisecond is full; so a clock that steps back needs
+ * no rule of its own.  Beyond max_drift, borrowing keeps the pace of the steady
+ * clock, and the counter gets no further ahead than it already was.
+ *
+ * A counter never reaches its database's reservation, and a new counter starts
+ * there.  So one may be lost at any time, to a crash or to another database.
+ *
+ * One LWLock guards everything.  It may be taken with the store's pages
+ * locked, and nothing is locked under it.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/latch.h"
+
+#include "clock.h"
+#include "counter.h"
+#include "settings.h"
+
+/* Before PostgreSQL 17, these come out of the server's spare 100 kB. */
+#define NUM_COUNTERS 128
+
+/* A reservation reaches this far past the clock, so as to last a second... */
+#define CLOCK_LEAD_MS 1000
+
+/* ...but only this far past the counter, or restarts would pile up drift. */
+#define MAX_COUNTER_LEAD_MS 100
+
+/* How much more than max_drift a burst and a restart can account for. */
+#define DRIFT_MARGIN_MS 2000
+
+typedef struct Position
+{
+	int64 ms;
+	int32 sequence; /* one past the layout's last when ms is full */
+} Position;
+
+typedef struct Counter
+{
+	Oid database;
+	Oid storage;
+	Position next;
+	int64 until;	 /* the reservation as this run of the server left it */
+	int64 lead;		 /* how far past next the coming reservation reaches */
+	int64 pace;		 /* the largest lead_over_steady() it may borrow to */
+	uint64 last_use; /* the tally of takes, to find a counter to evict */
+	bool logged;	 /* did we report that the clock is far behind? */
+} Counter;
+
+/*
+ * Databases with the same sequence width also pass a common position, so that
+ * they do not collide.  It counts only up to a horizon shortly after the clock,
+ * or a database that is years ahead would drag all the others along.
+ *
+ * The horizon follows max_drift, which sessions may set differently, and one
+ * with a near horizon would lose sight of a position moved by one with a far
+ * horizon.  So there is a second position, with the same horizon for all.
+ */
+enum
+{
+	OWN_HORIZON,
+	FIXED_HORIZON,
+	NUM_HORIZONS,
+};
+
+typedef struct SharedState
+{
+	Tallies tallies;
+	LWLock lock;
+	int64 last_clock;
+	int64 clock_regressions;
+	int64 waits;
+	Position common[MAX_SEQUENCE_BITS + 1][NUM_HORIZONS];
+	Counter counters[NUM_COUNTERS];
+} SharedState;
+
+Tallies *counter_tallies;
+
+static SharedState *shared;
+
+static void
+init_shared_state(void *ptr)
+{
+	SharedState *state = ptr;
+
+	memset(state, 0, sizeof(SharedState));
+	pg_atomic_init_u64(&state->tallies.recalls, 0);
+	pg_atomic_init_u64(&state->tallies.takes, 0);
+	LWLockInitialize(&state->lock, LWLockNewTrancheId());
+}
+
+/*
+ * Takes the lock and returns the clock.  Readings under the lock are in order,
+ * so one that is lower than the last is a true step back.
+ */
+static int64
+lock_and_read_clock(void)
+{
+	int64 now;
+
+	if (unlikely(shared == NULL))
+	{
+		bool found;
+
+		shared = GetNamedDSMSegment("snowflake", sizeof(SharedState),
+									init_shared_state, &found);
+		counter_tallies = &shared->tallies;
+		LWLockRegisterTranche(shared->lock.tranche, "Snowflake");
+	}
+
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	now = clock_wall_ms();
+	if (now < shared->last_clock)
+		shared->clock_regressions++;
+	shared->last_clock = now;
+
+	return now;
+}
+
+/* The lock makes an atomic addition needless. */
+static uint64
+bump(pg_atomic_uint64 *tally)
+{
+	uint64 value = pg_atomic_read_u64(tally) + 1;
+
+	pg_atomic_write_u64(tally, value);
+	return value;
+}
+
+static bool
+counter_serves(const Counter *counter, const Reservation *reservation)
+{
+	return counter->database == MyDatabaseId &&
+		   counter->storage == reservation->storage;
+}
+
+static Counter *
+find_counter(const Reservation *reservation)
+{
+	static int slot = 0; /* where it was the last time */
+
+	for (int i = 0; i < NUM_COUNTERS; i++, slot = (slot + 1) % NUM_COUNTERS)
+		if (counter_serves(&shared->counters[slot], reservation))
+			return &shared->counters[slot];
+	return NULL;
+}
+
+static bool
+precedes(Position a, Position b)
+{
+	return a.ms < b.ms || (a.ms == b.ms && a.sequence < b.sequence);
+}
+
+/* Stays level while a counter gains one millisecond each millisecond. */
+static int64
+lead_over_steady(int64 ms)
+{
+	return ms * US_PER_MS - clock_steady_us();
+}
+
+/* Moves a counter up for a reason other than its own traffic, so for free. */
+static void
+lift(Counter *counter, Position to)
+{
+	if (to.ms > counter->next.ms)
+	{
+		int64 lead = lead_over_steady(to.ms);
+
+		counter->pace = Max(counter->pace, lead);
+	}
+	if (precedes(counter->next, to))
+		counter->next = to;
+}
+
+/* Finds or makes the counter for what the locked store holds. */
+static Counter *
+load_counter(const Reservation *stored)
+{
+	Counter *counter = find_counter(stored);
+
+	if (counter == NULL)
+	{
+		counter = &shared->counters[0];
+		for (int i = 1; i < NUM_COUNTERS; i++)
+			if (shared->counters[i].last_use < counter->last_use)
+				counter = &shared->counters[i];
+
+		/* A short first lead keeps repeated evictions from adding drift. */
+		*counter = (Counter){
+			.database = MyDatabaseId,
+			.storage = stored->storage,
+			.lead = 1,
+			.pace = PG_INT64_MIN,
+		};
+	}
+
+	/*
+	 * Any ID below a reservation that we did not make may be in use.  Our own
+	 * must not lift the counter, or each new connection would push time ahead.
+	 */
+	if (counter->until != stored->until)
+		lift(counter, (Position){stored->until, 0});
+	counter->until = stored->until;
+	counter->last_use = bump(&shared->tallies.takes);
+
+	return counter;
+}
+
+static int64
+horizon(int which, int64 now)
+{
+	return now + DRIFT_MARGIN_MS +
+		   (which == OWN_HORIZON ? settings_max_drift_ms :
+								   DEFAULT_MAX_DRIFT_MS);
+}
+
+static Position
+past_other_databases(Position position, const Layout *layout, int64 now)
+{
+	const Position *common = shared->common[layout->sequence_bits];
+
+	for (int i = 0; i < NUM_HORIZONS; i++)
+		if (common[i].ms <= horizon(i, now) && precedes(position, common[i]))
+			position = common[i];
+	return position;
+}
+
+static void
+tell_other_databases(Position position, const Layout *layout, int64 now)
+{
+	Position *common = shared->common[layout->sequence_bits];
+
+	for (int i = 0; i < NUM_HORIZONS; i++)
+		if (position.ms <= horizon(i, now))
+			common[i] = position;
+}
+
+/* The position of the next ID, given the first that is unused. */
+static Position
+next_position(Position unused, const Layout *layout, int64 now)
+{
+	uint32 capacity = 1U << layout->sequence_bits;
+	Position next = unused;
+
+	/*
+	 * If each millisecond began at 0, so would all IDs of a quiet table, and
+	 * id % n would put them on one shard.
+	 */
+	if (now > unused.ms)
+		next = (Position){
+			now, (int32) (murmurhash32((uint32) now) & ((capacity - 1) / 4))};
+	else if (unused.sequence >= (int32) capacity)
+		next = (Position){unused.ms + 1, 0};
+
+	/* Machine 0 would get the ID 0, which clients take for "none". */
+	if (next.ms == layout->epoch && next.sequence == 0)
+		next.sequence = 1;
+
+	return next;
+}
+
+/* May the counter move on to a later millisecond without waiting? */
+static bool
+keeps_pace(Counter *counter, int64 ms, int64 now)
+{
+	int64 lead = lead_over_steady(ms);
+
+	if (ms <= now + settings_max_drift_ms)
+		counter->pace = lead;
+	return lead <= counter->pace;
+}
+
+static bool
+is_far_ahead(int64 ms, int64 now)
+{
+	return ms > horizon(OWN_HORIZON, now);
+}
+
+/* True once, and not again until the clock has caught up. */
+static bool
+should_log_drift(Counter *counter, int64 now)
+{
+	if (counter->next.ms <= now)
+		counter->logged = false;
+	else if (!counter->logged && is_far_ahead(counter->next.ms, now))
+		return counter->logged = true;
+	return false;
+}
+
+static TakeResult
+take_run(Counter *counter, const Reservation *durable, int length, int64 now,
+		 Run *run)
+{
+	const Layout *layout = &durable->layout;
+	Position first;
+
+	/* A later reservation than the caller's may not be flushed yet. */
+	if (counter == NULL || counter->until != durable->until)
+		return TAKE_RESERVE;
+
+	lift(counter, past_other_databases(counter->next, layout, now));
+	first = next_position(counter->next, layout, now);
+
+	if (first.ms >= durable->until || !layout_holds_ms(layout, first.ms))
+		return TAKE_RESERVE;
+	if (first.ms > counter->next.ms && !keeps_pace(counter, first.ms, now))
+		return TAKE_WAIT;
+
+	*run = (Run){
+		.ms = first.ms,
+		.next = first.sequence,
+		.end = Min(first.sequence + length, 1 << layout->sequence_bits),
+		.takes = bump(&shared->tallies.takes),
+		.recalls = pg_atomic_read_u64(&shared->tallies.recalls),
+	};
+	counter->next = (Position){run->ms, run->end};
+	counter->last_use = run->takes;
+	tell_other_databases(counter->next, layout, now);
+
+	return TAKE_OK;
+}
+
+/* Takes up to length numbers below a reservation that is known to be flushed. */
+TakeResult
+counter_take(const Reservation *durable, int length, Run *run)
+{
+	int64 now = lock_and_read_clock();
+	Counter *counter = find_counter(durable);
+	TakeResult result = take_run(counter, durable, length, now, run);
+	bool log_drift = result == TAKE_OK && should_log_drift(counter, now);
+
+	LWLockRelease(&shared->lock);
+
+	if (log_drift)
+		ereport(
+			LOG,
+			(errmsg(
+				 "the clock is %lld seconds behind the snowflake IDs of database %u",
+				 (long long) ((run->ms - now) / MS_PER_SECOND), MyDatabaseId),
+			 errdetail(
+				 "IDs stay unique and rising, but their time runs on from %s.",
+				 ms_to_cstring(run->ms)),
+			 errhint(
+				 "Check the server's clock and the view snowflake_status.")));
+
+	return result;
+}
+
+/* Answers TAKE_WAIT.  Only a caller's first nap counts as a wait. */
+void
+counter_wait(bool is_first)
+{
+	static uint32 wait_event = 0;
+
+	if (wait_event == 0)
+		wait_event = WaitEventExtensionNew("SnowflakeClock");
+
+	if (is_first)
+	{
+		LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+		shared->waits++;
+		LWLockRelease(&shared->lock);
+	}
+
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					 1, wait_event);
+	ResetLatch(MyLatch);
+}
+
+pg_noreturn static void
+reject_time(const Layout *layout, int64 ms)
+{
+	if (ms < layout->epoch)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+			 errmsg("the clock is before the snowflake epoch %s",
+					ms_to_cstring(layout->epoch)),
+			 errhint(
+				 "Correct the server's clock, or choose an earlier epoch.")));
+
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+		 errmsg("the time bits of the snowflake layout ran out at %s",
+				ms_to_cstring(layout_end_ms(layout))),
+		 errhint(
+			 "Correct the server's clock, or choose a layout with a later epoch or more time bits.")));
+}
+
+/*
+ * Returns the reservation that the next ID needs, with slack milliseconds to
+ * spare if it is a new one.  The caller holds the store's pages exclusively,
+ * and writes the result before it lets go.
+ */
+int64
+counter_reserve(const Reservation *stored, int64 slack)
+{
+	const Layout *layout = &stored->layout;
+	int64 now = lock_and_read_clock();
+	Counter *counter = load_counter(stored);
+	Position unused = past_other_databases(counter->next, layout, now);
+	int64 ms = next_position(unused, layout, now).ms;
+	int64 until = stored->until;
+
+	if (ms >= until && layout_holds_ms(layout, ms))
+	{
+		until = Max(now + CLOCK_LEAD_MS, ms + counter->lead) + slack;
+		counter->until = until;
+		counter->lead = Min(counter->lead * 2, MAX_COUNTER_LEAD_MS);
+	}
+	LWLockRelease(&shared->lock);
+
+	if (!layout_holds_ms(layout, ms))
+		reject_time(layout, ms);
+	return until;
+}
+
+/* Like counter_reserve(), but to give no later ID a time before ms. */
+int64
+counter_advance(const Reservation *stored, int64 ms)
+{
+	int64 until = Max(stored->until, ms);
+	Counter *counter;
+
+	lock_and_read_clock();
+	counter = load_counter(stored);
+	lift(counter, (Position){ms, 0});
+	counter->until = until;
+	bump(&shared->tallies.recalls);
+	LWLockRelease(&shared->lock);
+
+	return until;
+}
+
+/* Makes all backends drop what is left of their runs. */
+void
+counter_recall_runs(void)
+{
+	lock_and_read_clock();
+	bump(&shared->tallies.recalls);
+	LWLockRelease(&shared->lock);
+}
+
+/* Changes no counter, so it serves a standby and an unpinned database too. */
+CounterStatus
+counter_status(const Reservation *stored)
+{
+	int64 now = lock_and_read_clock();
+	const Counter *counter = find_counter(stored);
+	Position unused = counter ? counter->next : (Position){stored->until, 0};
+	CounterStatus status = {
+		.now = now,
+		.clock_regressions = shared->clock_regressions,
+		.waits = shared->waits,
+	};
+
+	unused = past_other_databases(unused, &stored->layout, now);
+	LWLockRelease(&shared->lock);
+
+	status.next_ms = next_position(unused, &stored->layout, now).ms;
+	status.far_ahead = is_far_ahead(status.next_ms, now);
+
+	return status;
+}

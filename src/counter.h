@@ -1,0 +1,72 @@
+/*
+ * counter.h
+ *	  The counters in shared memory and the rules by which they follow the clock.
+ */
+#ifndef SNOWFLAKE_COUNTER_H
+#define SNOWFLAKE_COUNTER_H
+
+#include "port/atomics.h"
+
+#include "store.h"
+
+/* Sequence numbers of one millisecond that belong to one backend. */
+typedef struct Run
+{
+	int64 ms;
+	int32 next;
+	int32 end;
+	uint64 takes; /* the shared tallies when it was taken */
+	uint64 recalls;
+} Run;
+
+typedef enum TakeResult
+{
+	TAKE_OK,
+	TAKE_RESERVE, /* renew the reservation and try again */
+	TAKE_WAIT,	  /* let a millisecond pass and try again */
+} TakeResult;
+
+typedef struct CounterStatus
+{
+	int64 now;
+	int64 next_ms; /* the time that an ID drawn now would have */
+	bool far_ahead;
+	int64 clock_regressions;
+	int64 waits;
+} CounterStatus;
+
+/*
+ * Server-wide tallies that are changed under the lock and read without it.
+ * Every ID reads recalls, so it has a cache line to itself.
+ */
+typedef struct Tallies
+{
+	pg_atomic_uint64 recalls;
+	char padding[PG_CACHE_LINE_SIZE];
+	pg_atomic_uint64 takes;
+} Tallies;
+
+extern Tallies *counter_tallies;
+
+extern TakeResult counter_take(const Reservation *durable, int length,
+							   Run *run);
+extern void counter_wait(bool is_first);
+extern int64 counter_reserve(const Reservation *stored, int64 slack);
+extern int64 counter_advance(const Reservation *stored, int64 ms);
+extern void counter_recall_runs(void);
+extern CounterStatus counter_status(const Reservation *stored);
+
+static inline bool
+run_is_recalled(const Run *run)
+{
+	return pg_atomic_read_u64(&counter_tallies->recalls) != run->recalls;
+}
+
+/* Has nobody taken a run since this one? */
+static inline bool
+run_is_newest(const Run *run)
+{
+	return pg_atomic_read_u64(&counter_tallies->takes) == run->takes;
+}
+
+#endif /* SNOWFLAKE_COUNTER_H */

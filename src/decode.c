@@ -1,0 +1,185 @@
+/*
+ * decode.c
+ *	  Taking IDs apart, putting them together, and turning times into bounds.
+ *
+ * Each function here backs two in SQL: a STABLE one that uses the database's
+ * layout, and an IMMUTABLE one with a layout as one more argument.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+
+#include "clock.h"
+#include "reservation.h"
+#include "settings.h"
+#include "statement.h"
+
+/*
+ * Another session may pin a layout at any time and tell nobody, so until then
+ * we look in the store, though only once a statement.
+ */
+static pg_noinline Layout
+layout_not_known(FunctionCallInfo fcinfo)
+{
+	static TimestampTz statement;
+
+	if (statement_is_new(fcinfo, &statement) ||
+		!OidIsValid(reservation_known.storage))
+		return reservation_layout();
+	return settings_layout();
+}
+
+/* The layout is the argument at that position, or else the database's. */
+static pg_attribute_always_inline Layout
+get_layout(FunctionCallInfo fcinfo, int argno)
+{
+	if (PG_NARGS() > argno)
+		return PG_GETARG_LAYOUT(argno);
+	if (likely(reservation_known.pinned))
+		return reservation_known.layout;
+	return layout_not_known(fcinfo);
+}
+
+static inline TimestampTz
+timestamp_of(const Layout *layout, int64 id)
+{
+	int64 ms = layout_ms_of(layout, id);
+
+	if (unlikely(ms > MAX_TIMESTAMP_MS))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+			 errmsg("time of snowflake ID %lld is out of range for timestamptz",
+					(long long) id),
+			 errhint("Check that the ID was made with this layout.")));
+	return ms_to_timestamp(ms);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_current_layout);
+Datum
+snowflake_current_layout(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 0);
+
+	return LayoutGetDatum(&layout);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_timestamp);
+Datum
+snowflake_timestamp(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 1);
+
+	PG_RETURN_TIMESTAMPTZ(
+		timestamp_of(&layout, checked_id(PG_GETARG_INT64(0))));
+}
+
+PG_FUNCTION_INFO_V1(snowflake_machine);
+Datum
+snowflake_machine(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 1);
+
+	PG_RETURN_INT32(layout_machine_of(&layout, checked_id(PG_GETARG_INT64(0))));
+}
+
+PG_FUNCTION_INFO_V1(snowflake_sequence);
+Datum
+snowflake_sequence(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 1);
+
+	PG_RETURN_INT32(
+		layout_sequence_of(&layout, checked_id(PG_GETARG_INT64(0))));
+}
+
+/* Working out the row type costs far more than decoding, and it never changes. */
+static TupleDesc
+decoded_row_type(FunctionCallInfo fcinfo)
+{
+	static TupleDesc row_type = NULL;
+
+	if (unlikely(row_type == NULL))
+	{
+		TupleDesc declared;
+		MemoryContext context;
+
+		if (get_func_result_type(fcinfo->flinfo->fn_oid, NULL, &declared) !=
+			TYPEFUNC_COMPOSITE)
+			elog(ERROR, "return type must be a row type");
+
+		context = MemoryContextSwitchTo(TopMemoryContext);
+		row_type = BlessTupleDesc(CreateTupleDescCopy(declared));
+		MemoryContextSwitchTo(context);
+	}
+	return row_type;
+}
+
+PG_FUNCTION_INFO_V1(snowflake_decode);
+Datum
+snowflake_decode(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 1);
+	int64 id = checked_id(PG_GETARG_INT64(0));
+	Datum values[] = {
+		TimestampTzGetDatum(timestamp_of(&layout, id)),
+		Int32GetDatum(layout_machine_of(&layout, id)),
+		Int32GetDatum(layout_sequence_of(&layout, id)),
+	};
+	bool nulls[lengthof(values)] = {false};
+
+	return HeapTupleGetDatum(
+		heap_form_tuple(decoded_row_type(fcinfo), values, nulls));
+}
+
+pg_noreturn static void
+reject_time(Layout layout, TimestampTz t)
+{
+	char *given = pstrdup(timestamptz_to_str(t));
+
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+		 errmsg("time %s is out of range", given),
+		 errdetail("The layout holds times from %s until %s.",
+				   ms_to_cstring(layout.epoch),
+				   ms_to_cstring(layout_end_ms(&layout))),
+		 errhint("Use a time in that range, or a layout with another epoch.")));
+}
+
+PG_FUNCTION_INFO_V1(snowflake_compose);
+Datum
+snowflake_compose(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 3);
+	TimestampTz created_at = PG_GETARG_TIMESTAMPTZ(0);
+	int32 machine_id = PG_GETARG_INT32(1);
+	int32 sequence = PG_GETARG_INT32(2);
+	int64 ms = timestamp_to_ms(created_at);
+
+	if (TIMESTAMP_NOT_FINITE(created_at) || !layout_holds_ms(&layout, ms))
+		reject_time(layout, created_at);
+	check_machine_id(&layout, machine_id);
+	if (!field_fits(sequence, layout.sequence_bits))
+		layout_reject_field("sequence", sequence, layout.sequence_bits);
+
+	PG_RETURN_INT64(layout_pack(&layout, ms, machine_id, sequence));
+}
+
+PG_FUNCTION_INFO_V1(snowflake_lower_bound);
+Datum
+snowflake_lower_bound(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 1);
+	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+
+	/* Round up: the IDs of a millisecond that has begun are earlier than t. */
+	int64 ms = timestamp_to_ms(t) + (t % US_PER_MS != 0);
+
+	if (ms <= layout.epoch)
+		PG_RETURN_INT64(0);
+	if (TIMESTAMP_IS_NOEND(t) || !layout_holds_ms(&layout, ms))
+		PG_RETURN_INT64(PG_INT64_MAX);
+	PG_RETURN_INT64(layout_pack(&layout, ms, 0, 0));
+}

@@ -1,0 +1,232 @@
+/*
+ * generate.c
+ *	  snowflake_nextval() and snowflake_currval().
+ *
+ * A backend takes a run of sequence numbers from the shared counter and hands
+ * them out without a lock.  A run starts one long and doubles each time that it
+ * is used up, so a lone row wastes nothing.  It is dropped before it could give
+ * an ID that is behind the clock or behind a statement that has ended.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "miscadmin.h"
+
+#include "clock.h"
+#include "counter.h"
+#include "generate.h"
+#include "reservation.h"
+#include "settings.h"
+#include "statement.h"
+
+/* Longer runs are no faster, and they leave a shared index half empty. */
+#define MAX_RUN_LENGTH 64
+
+#define NO_ID (-1)
+
+static struct
+{
+	Run run;
+	Layout layout;
+	int length;			   /* what we asked for */
+	int64 tick;			   /* clock_tick() before we asked */
+	TimestampTz statement; /* for statement_is_new() */
+	bool held;			   /* reservation_hold() is in force */
+	int64 last_id;		   /* of this transaction */
+} backend = {.last_id = NO_ID};
+
+/* The lock is gone, or may be, and a reset may have rolled back. */
+static void
+let_go(void)
+{
+	backend.held = false;
+	backend.run.next = backend.run.end;
+}
+
+static void
+at_transaction_event(XactEvent event, void *arg)
+{
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
+		event == XACT_EVENT_PREPARE)
+	{
+		let_go();
+		backend.last_id = NO_ID;
+	}
+}
+
+static void
+at_subtransaction_event(SubXactEvent event, SubTransactionId id,
+						SubTransactionId parent_id, void *arg)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		let_go();
+}
+
+void
+generate_init(void)
+{
+	RegisterXactCallback(at_transaction_event, NULL);
+	RegisterSubXactCallback(at_subtransaction_event, NULL);
+}
+
+/* PreventCommandIfReadOnly(), with a hint. */
+void
+check_can_write(const char *action)
+{
+	if (XactReadOnly)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+			 errmsg("cannot execute %s in a read-only transaction", action),
+			 RecoveryInProgress() ? errhint("Connect to the primary server.") :
+									errhint("Use a read-write transaction.")));
+	PreventCommandIfParallelMode(action);
+}
+
+/* Gets a new run into backend.run, whatever that takes. */
+static void
+take_run(int32 machine_id)
+{
+	int64 renewal_start = 0;
+	bool waited = false;
+
+	for (;;)
+	{
+		TakeResult result = TAKE_RESERVE;
+
+		/* Checked here too, so that a bad first call pins nothing. */
+		backend.layout = reservation_layout();
+		check_machine_id(&backend.layout, machine_id);
+
+		if (reservation_known.pinned)
+		{
+			settings_warn_of_conflict(&backend.layout);
+			result =
+				counter_take(&reservation_known, backend.length, &backend.run);
+		}
+
+		if (result == TAKE_OK)
+			return;
+
+		if (result == TAKE_WAIT)
+		{
+			counter_wait(!waited);
+			waited = true;
+			renewal_start = 0;
+		}
+		else
+		{
+			/* If a slow flush outlived its reservation, ask for that much more. */
+			int64 now = clock_steady_us();
+			int64 slack = renewal_start ? now - renewal_start : 0;
+
+			renewal_start = now;
+			reservation_renew(&backend.layout, slack / US_PER_MS);
+		}
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+static pg_noinline void
+start_run(int32 machine_id, int64 tick, bool is_fresh)
+{
+	bool in_bulk = is_fresh && backend.run.next == backend.run.end;
+
+	/* Whatever goes wrong below, the old run must not come back. */
+	backend.run.next = backend.run.end;
+	backend.length = in_bulk ? Min(backend.length * 2, MAX_RUN_LENGTH) : 1;
+	backend.tick = tick;
+
+	check_can_write("snowflake_nextval()");
+	if (!backend.held || !reservation_known.pinned)
+		reservation_hold();
+	backend.held = true;
+
+	take_run(machine_id);
+}
+
+/*
+ * Others may have drawn since we took our run.  That is in order while they
+ * overlap with our statement, but inside a function we cannot tell when one
+ * statement ends; there, a run lasts only while it is the newest.
+ */
+static pg_attribute_always_inline int64
+next_id(FunctionCallInfo fcinfo, int32 machine_id, bool is_outermost)
+{
+	Run *run = &backend.run;
+	int64 tick = clock_tick();
+	bool is_fresh =
+		!statement_is_new(fcinfo, &backend.statement) && tick == backend.tick;
+
+	if (unlikely(!is_fresh || run->next == run->end || XactReadOnly ||
+				 run_is_recalled(run) || !(is_outermost || run_is_newest(run))))
+		start_run(machine_id, tick, is_fresh);
+
+	check_machine_id(&backend.layout, machine_id);
+	backend.last_id =
+		layout_pack(&backend.layout, run->ms, machine_id, run->next++);
+
+	return backend.last_id;
+}
+
+/* The machine id is the argument at that position, or else the setting. */
+static pg_attribute_always_inline int32
+get_machine_id(FunctionCallInfo fcinfo, int argno)
+{
+	if (PG_NARGS() <= argno)
+	{
+		if (unlikely(settings_machine_id == NO_MACHINE_ID))
+		{
+			Layout layout = reservation_layout();
+
+			settings_reject_machine_id(&layout);
+		}
+		return settings_machine_id;
+	}
+
+	if (unlikely(PG_ARGISNULL(argno)))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+			 errmsg("machine id must not be null"),
+			 errhint(
+				 "Pass a machine id, or call snowflake_nextval() without one to use snowflake.machine_id.")));
+	return PG_GETARG_INT32(argno);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_nextval);
+Datum
+snowflake_nextval(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(
+		next_id(fcinfo, get_machine_id(fcinfo, 0), statement_is_outermost()));
+}
+
+/* The twin that copy.c swaps in, and only for an outermost COPY. */
+PG_FUNCTION_INFO_V1(snowflake_nextval_in_copy);
+Datum
+snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
+{
+	/* Old minor releases let SQL pass NULL for an "internal" argument. */
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("nextval_in_copy() cannot be called from SQL"),
+						errhint("Call snowflake_nextval().")));
+
+	PG_RETURN_INT64(next_id(fcinfo, get_machine_id(fcinfo, 1), true));
+}
+
+PG_FUNCTION_INFO_V1(snowflake_currval);
+Datum
+snowflake_currval(PG_FUNCTION_ARGS)
+{
+	if (backend.last_id == NO_ID)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("no snowflake ID has been drawn in this transaction"),
+			 errhint(
+				 "Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that drew the ID.")));
+
+	PG_RETURN_INT64(backend.last_id);
+}

@@ -1,0 +1,35 @@
+/*
+ * layout_text.h
+ *	  A layout and its fields as text.
+ *
+ * The parsers do not throw, since a mistyped setting must not stop a database
+ * whose layout is pinned.  They return NULL on success, else a sentence that
+ * says what is wrong.
+ */
+#ifndef SNOWFLAKE_LAYOUT_TEXT_H
+#define SNOWFLAKE_LAYOUT_TEXT_H
+
+#include "layout.h"
+
+/* No layout or ID is nearly as long, however it is padded. */
+#define MAX_INPUT_LENGTH 1024
+
+typedef enum LayoutField
+{
+	LAYOUT_EPOCH,
+	LAYOUT_MACHINE_BITS,
+	LAYOUT_SEQUENCE_BITS,
+} LayoutField;
+
+#define NUM_LAYOUT_FIELDS (LAYOUT_SEQUENCE_BITS + 1)
+
+extern const char *const layout_field_names[NUM_LAYOUT_FIELDS];
+
+extern bool parse_decimal(const char *str, int64 *result);
+extern const char *layout_parse_field(LayoutField field, const char *str,
+									  Layout *layout);
+extern const char *layout_widths_problem(const Layout *layout);
+extern const char *layout_parse(const char *str, Layout *layout);
+extern char *layout_to_cstring(const Layout *layout);
+
+#endif /* SNOWFLAKE_LAYOUT_TEXT_H */

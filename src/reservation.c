@@ -1,0 +1,150 @@
+/*
+ * reservation.c
+ *	  Keeping a database's counter below what is safely on disk.
+ *
+ * The reservation is a time that no ID has reached.  Whoever needs a later one
+ * moves it about a second ahead, in the store and in the counter, with the
+ * store's pages locked throughout.  The WAL is flushed after they are unlocked.
+ *
+ * No backend relies on a reservation until it has itself flushed the WAL up to
+ * it, which costs nothing if another got there first.  So a backend can die at
+ * any point and leave nothing for the others to clean up or wait for.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "storage/bufmgr.h"
+#include "utils/inval.h"
+
+#include "counter.h"
+#include "reservation.h"
+#include "settings.h"
+
+Reservation reservation_known;
+
+/* A pinned layout goes only with the store's files, which the server announces. */
+static void
+forget_on_invalidation(Datum arg, Oid relid)
+{
+	if (!OidIsValid(relid) || store_has_relation(relid))
+		reservation_known = (Reservation){0};
+}
+
+void
+reservation_init(void)
+{
+	CacheRegisterRelcacheCallback(forget_on_invalidation, (Datum) 0);
+}
+
+/* What the store holds now, flushed or not.  Works on a standby. */
+Reservation
+reservation_read(void)
+{
+	Store store;
+	Reservation stored;
+
+	store_open(&store, BUFFER_LOCK_SHARE, &stored);
+	store_close(&store);
+
+	return stored;
+}
+
+void
+reservation_check_intact(const Reservation *stored)
+{
+	if (stored->damaged)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
+			 errdetail(
+				 "The layout and the time of the last snowflake ID are lost."),
+			 errhint(
+				 "In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
+}
+
+/* The database's layout, or that of the settings until one is pinned. */
+Layout
+reservation_layout(void)
+{
+	if (!reservation_known.pinned)
+	{
+		Reservation stored = reservation_read();
+
+		reservation_check_intact(&stored);
+		reservation_known = stored;
+		reservation_known.until = 0;
+	}
+	return reservation_known.pinned ? reservation_known.layout :
+									  settings_layout();
+}
+
+/*
+ * Makes a reset and DROP EXTENSION wait for this transaction, and catches up
+ * with any that came before.  Needed to draw or to call the functions below.
+ */
+void
+reservation_hold(void)
+{
+	if (reservation_known.pinned)
+		store_lock_again(RowExclusiveLock);
+
+	/* Taking that lock reads invalidations, so ask again. */
+	if (!reservation_known.pinned)
+		store_lock(RowExclusiveLock);
+}
+
+/*
+ * Pins layout unless one is pinned, and stores the reservation that
+ * move_counter() returns.  Nothing is stored if that throws.
+ */
+static void
+update(const Layout *layout,
+	   int64 (*move_counter)(const Reservation *stored, int64 arg), int64 arg)
+{
+	Store store;
+	Reservation before;
+	Reservation after;
+
+	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
+	reservation_check_intact(&before);
+
+	after = before;
+	after.pinned = true;
+	if (!before.pinned)
+		after.layout = *layout;
+	after.until = move_counter(&after, arg);
+
+	if (!before.pinned || after.until != before.until)
+		store_write(&store, &after);
+
+	XLogFlush(store_close(&store));
+	reservation_known = after;
+}
+
+/* Answers TAKE_RESERVE.  layout is what to pin if this is the first ID. */
+void
+reservation_renew(const Layout *layout, int64 slack)
+{
+	update(layout, counter_reserve, slack);
+}
+
+/*
+ * Sees to it that no later ID has a time before ms.  Pins layout if none is
+ * pinned, and returns the one that is.
+ */
+Layout
+reservation_advance(const Layout *layout, int64 ms)
+{
+	update(layout, counter_advance, ms);
+	return reservation_known.layout;
+}
+
+void
+reservation_reset(void)
+{
+	store_reset();
+
+	/* The lock keeps other backends out, but this one may be in a run. */
+	counter_recall_runs();
+}

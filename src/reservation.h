@@ -1,0 +1,25 @@
+/*
+ * reservation.h
+ *	  Keeping a database's counter below what is safely on disk.
+ */
+#ifndef SNOWFLAKE_RESERVATION_H
+#define SNOWFLAKE_RESERVATION_H
+
+#include "store.h"
+
+/*
+ * This backend's copy of the store, or all zeros.  If it is pinned, its layout
+ * is the database's.  Its reservation is 0 or one that the backend saw flushed.
+ */
+extern Reservation reservation_known;
+
+extern void reservation_init(void);
+extern Reservation reservation_read(void);
+extern void reservation_check_intact(const Reservation *stored);
+extern Layout reservation_layout(void);
+extern void reservation_hold(void);
+extern void reservation_renew(const Layout *layout, int64 slack);
+extern Layout reservation_advance(const Layout *layout, int64 ms);
+extern void reservation_reset(void);
+
+#endif /* SNOWFLAKE_RESERVATION_H */

@@ -1,0 +1,23 @@
+/*
+ * snowflake.c
+ *	  Module start-up.
+ *
+ * Nothing here touches shared memory or a database, so the library loads the
+ * same way in the postmaster and in a backend.  docs/code.md maps the rest.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "generate.h"
+#include "reservation.h"
+#include "settings.h"
+
+PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = "1.0");
+
+void
+_PG_init(void)
+{
+	settings_init();
+	reservation_init();
+	generate_init();
+}

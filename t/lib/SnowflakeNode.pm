@@ -1,0 +1,189 @@
+package SnowflakeNode;
+
+# A PostgreSQL::Test::Cluster with the extension, a clock that tests can move,
+# and short ways to say what most tests need.
+
+use strict;
+use warnings FATAL => 'all';
+
+use parent 'PostgreSQL::Test::Cluster';
+
+use Carp qw(croak);
+use PostgreSQL::Test::Utils;
+use Time::HiRes qw(sleep);
+
+# Starts a server with the extension in database "postgres".
+#   clock  run it under libfaketime, starting with this set_clock() value
+#   conf   more lines for postgresql.conf
+# Other options go to init(), except install_path, which goes to new().
+sub launch
+{
+	my ($class, $name, %options) = @_;
+	my $self = $class->new($name, install_path => $options{install_path});
+
+	$self->init(%options);
+	$self->append_conf(
+		'postgresql.conf', join "\n",
+		'log_statement = none',
+		'max_connections = 30',
+		'shared_buffers = 32MB',
+		"timezone = 'UTC'",
+		@{ $options{conf} // [] });
+	$self->set_clock($options{clock}) if defined $options{clock};
+	$self->start;
+	$self->sql('CREATE EXTENSION snowflake');
+	return $self;
+}
+
+# Starts a copy of this server: by default a streaming standby.  Takes clock
+# and conf as launch() does, and backup, the name of one made earlier.
+sub launch_copy
+{
+	my ($self, $name, %options) = @_;
+	my $copy = (ref $self)->new($name);
+
+	$self->backup($name) unless $options{backup};
+	$copy->init_from_backup($self, $options{backup} // $name,
+		has_streaming => 1, %options);
+	$copy->append_conf('postgresql.conf', $_) for @{ $options{conf} // [] };
+	$copy->set_clock($options{clock}) if defined $options{clock};
+	$copy->start;
+	return $copy;
+}
+
+# Takes libfaketime's formats: an offset such as '-0.005', '-1d' or '+20y', or
+# a time in UTC at which the clock stands still.
+sub set_clock
+{
+	my ($self, $clock) = @_;
+	my $file = $self->{clock_file} = $self->basedir . '/clock';
+
+	# The server must never see half a file.
+	append_to_file("$file.new", "$clock\n");
+	rename "$file.new", $file or croak "could not rename $file.new: $!";
+	return;
+}
+
+sub start
+{
+	my ($self, @options) = @_;
+
+	return $self->SUPER::start(@options) unless $self->{clock_file};
+
+	my ($library) = glob '/usr/lib{,64,/*}/faketime/libfaketime.so.1*';
+	croak 'these tests need libfaketime' unless $library;
+
+	local @ENV{qw(LD_PRELOAD FAKETIME_TIMESTAMP_FILE TZ)} =
+	  ($library, $self->{clock_file}, 'UTC');
+	local @ENV{
+		qw(FAKETIME_NO_CACHE FAKETIME_DONT_FAKE_MONOTONIC FAKETIME_DISABLE_SHM)
+	} = (1, 1, 1);
+	return $self->SUPER::start(@options);
+}
+
+# Ends every process of the server with kill -9.
+sub crash
+{
+	my ($self) = @_;
+	my $postmaster = $self->{_pid};
+
+	# Stopped, it can neither start a child nor tell one to shut down.
+	kill 'STOP', $postmaster;
+	my @children =
+	  split ' ', slurp_file("/proc/$postmaster/task/$postmaster/children");
+	kill 'KILL', @children;
+	$self->kill9;
+
+	for my $pid ($postmaster, @children)
+	{
+		sleep 0.01
+		  while (eval { slurp_file("/proc/$pid/stat") } // '') =~ /\) [^Z] /;
+	}
+
+	# Until it is reaped, a dead postmaster seems to hold its lock files.
+	unlink $self->data_dir . '/postmaster.pid',
+	  $self->host . '/.s.PGSQL.' . $self->port . '.lock';
+	return;
+}
+
+sub _psql_options
+{
+	my (%options) = @_;
+
+	return (extra_params =>
+		  [ '-v', 'VERBOSITY=verbose', map { ('-U', $_) } $options{user} // () ]);
+}
+
+# The output of SQL that must succeed.  Options: db, user.
+sub sql
+{
+	my ($self, $sql, %options) = @_;
+
+	return $self->safe_psql($options{db} // 'postgres',
+		$sql, _psql_options(%options));
+}
+
+# The errors and warnings of SQL, each with its SQLSTATE.  Options as above.
+sub messages
+{
+	my ($self, $sql, %options) = @_;
+	my (undef, undef, $stderr) =
+	  $self->psql($options{db} // 'postgres', $sql, _psql_options(%options));
+
+	return $stderr;
+}
+
+# The SQLSTATE with which SQL fails, or 'success'.  Options as above.
+sub sqlstate
+{
+	my ($self, @arguments) = @_;
+
+	return $self->messages(@arguments) =~ /ERROR:  (\w{5}):/ ? $1 : 'success';
+}
+
+sub draw
+{
+	my ($self, %options) = @_;
+
+	return $self->sql('SELECT snowflake_nextval(20)', %options);
+}
+
+# How many seconds a new ID is ahead of the server's clock.
+sub seconds_ahead
+{
+	my ($self, %options) = @_;
+
+	return $self->sql(
+		'SELECT extract(epoch FROM snowflake_timestamp(snowflake_nextval(20)) - clock_timestamp())',
+		%options);
+}
+
+# Makes a database with the extension, as its owner if one is named.
+sub create_database
+{
+	my ($self, $db, $owner) = @_;
+
+	$self->sql("CREATE DATABASE $db" . ($owner ? " OWNER $owner" : ''));
+	$self->sql('CREATE EXTENSION snowflake', db => $db, user => $owner);
+	return;
+}
+
+# A connection that stays open, and goes on after errors.
+sub session
+{
+	my ($self, $db) = @_;
+
+	return $self->background_psql($db // 'postgres', on_error_stop => 0);
+}
+
+# Waits until a query gives true.
+sub await
+{
+	my ($self, $query) = @_;
+
+	$self->poll_query_until('postgres', $query)
+	  or croak "timed out waiting for: $query";
+	return;
+}
+
+1;
