@@ -1,0 +1,24 @@
+-- Helpers for the other files, which otherwise do not depend on each other.
+
+-- An expression's value, or its SQLSTATE and detail.  Each error needs a hint.
+CREATE FUNCTION outcome(expression text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    result text;
+    detail text;
+    hint text;
+BEGIN
+    EXECUTE format('SELECT (%s)::text', expression) INTO result;
+    RETURN result;
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+    RETURN concat_ws(' ', SQLSTATE, coalesce(nullif(detail, ''), SQLERRM),
+                     CASE hint WHEN '' THEN 'NO HINT' END);
+END
+$$;
+
+-- The nth of a fixed series of IDs of all magnitudes, the same on every server.
+CREATE FUNCTION sample_id(n int) RETURNS bigint IMMUTABLE
+    RETURN CASE n WHEN 0 THEN 0 WHEN 1 THEN 9223372036854775807
+           ELSE (hashint4extended(n, 42) & 9223372036854775807) >> (n % 3 * n % 63) END;
+
+SELECT outcome('1 / 0'), sample_id(3);
