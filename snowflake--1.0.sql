@@ -63,16 +63,15 @@ COMMENT ON OPERATOR <> (snowflake_layout, snowflake_layout) IS 'different layout
 --
 -- Each value is 2^61 plus the data.  The bounds make the server refuse a stray
 -- setval(), the increment leaves nextval() no room, and a RESTART lands below
--- 2^61, where it is noticed.  DROP EXTENSION locks the younger sequence first,
--- and so must everyone else.
-
-CREATE SEQUENCE snowflake_internal.pinned_layout
-    MINVALUE 2305843009213693951 MAXVALUE 4611686018427387903 INCREMENT 4611686018427387904;
-COMMENT ON SEQUENCE snowflake_internal.pinned_layout IS 'the layout of this database''s IDs; do not alter';
+-- 2^61, where it is noticed.
 
 CREATE SEQUENCE snowflake_internal.reserved_until
     MINVALUE 2305843009213693951 MAXVALUE 4611686018427387903 INCREMENT 4611686018427387904;
 COMMENT ON SEQUENCE snowflake_internal.reserved_until IS 'a time that no ID has reached; do not alter';
+
+CREATE SEQUENCE snowflake_internal.pinned_layout
+    MINVALUE 2305843009213693951 MAXVALUE 4611686018427387903 INCREMENT 4611686018427387904;
+COMMENT ON SEQUENCE snowflake_internal.pinned_layout IS 'the layout of this database''s IDs; do not alter';
 
 SELECT pg_catalog.setval('snowflake_internal.pinned_layout', 2305843009213693952),
        pg_catalog.setval('snowflake_internal.reserved_until', 2305843009213693952);
@@ -130,12 +129,13 @@ CREATE FUNCTION snowflake_internal.nextval_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'snowflake_nextval_support' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_internal.nextval_support IS 'planner support that lets COPY batch its inserts';
 
+-- src/copy.c explains these twins and their COST.
 CREATE FUNCTION snowflake_internal.nextval_in_copy(internal, machine_id integer) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_nextval_in_copy' LANGUAGE C STABLE PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME', 'snowflake_nextval_in_copy' LANGUAGE C STABLE PARALLEL UNSAFE COST 100;
 COMMENT ON FUNCTION snowflake_internal.nextval_in_copy(internal, integer) IS 'snowflake_nextval(integer) as COPY calls it';
 
 CREATE FUNCTION snowflake_internal.nextval_in_copy(internal) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_nextval_in_copy' LANGUAGE C STABLE PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME', 'snowflake_nextval_in_copy' LANGUAGE C STABLE PARALLEL UNSAFE COST 100;
 COMMENT ON FUNCTION snowflake_internal.nextval_in_copy(internal) IS 'snowflake_nextval() as COPY calls it';
 
 CREATE FUNCTION snowflake_nextval(machine_id integer) RETURNS bigint
@@ -256,15 +256,15 @@ COMMENT ON COLUMN snowflake_status.problem IS 'what needs attention, or NULL';
 
 CREATE FUNCTION snowflake_pin(layout snowflake_layout) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION snowflake_pin(snowflake_layout) IS 'stores this database''s layout before its first ID';
+COMMENT ON FUNCTION snowflake_pin(snowflake_layout) IS 'stores this database''s layout before its first ID; not undone by a rollback';
 
 CREATE FUNCTION snowflake_advance(id bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION snowflake_advance(bigint) IS 'makes all later IDs exceed this one';
+COMMENT ON FUNCTION snowflake_advance(bigint) IS 'makes all later IDs exceed this one; not undone by a rollback';
 
 CREATE FUNCTION snowflake_reset() RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION snowflake_reset() IS 'forgets the layout and which IDs were drawn';
+COMMENT ON FUNCTION snowflake_reset() IS 'forgets the layout and which IDs were drawn, once the transaction commits';
 
 -- Dumps, COPY and the view must work whatever the default privileges are.
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_internal TO PUBLIC;

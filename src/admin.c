@@ -43,8 +43,7 @@ snowflake_pin(PG_FUNCTION_ARGS)
 				 errhint("Pass a layout, as in snowflake_pin('default').")));
 	wanted = PG_GETARG_LAYOUT(0);
 
-	reservation_hold();
-	pinned = reservation_advance(&wanted, 0);
+	pinned = reservation_pin(&wanted);
 
 	if (!layout_equal(&wanted, &pinned))
 		ereport(
@@ -78,7 +77,7 @@ check_within_a_day(const Layout *layout, int64 id)
 				 "Check the server's clock. If the ID comes from a generator with an older epoch, pin that generator's layout.")));
 }
 
-/* NULL does nothing, so that max(id) of an empty table may be passed. */
+/* STRICT, so that max(id) of an empty table may be passed. */
 PG_FUNCTION_INFO_V1(snowflake_advance);
 Datum
 snowflake_advance(PG_FUNCTION_ARGS)
@@ -87,12 +86,11 @@ snowflake_advance(PG_FUNCTION_ARGS)
 	Layout layout;
 
 	check_may_steer("snowflake_advance()");
-	reservation_hold();
 
 	/* Judge the ID before pinning, and again if another pin came between. */
 	layout = reservation_layout();
 	check_within_a_day(&layout, id);
-	layout = reservation_advance(&layout, 0);
+	layout = reservation_pin(&layout);
 	check_within_a_day(&layout, id);
 
 	/* Skip its whole millisecond, so that every machine id lands above it. */
@@ -124,7 +122,9 @@ snowflake_dump_state(PG_FUNCTION_ARGS)
 	bool nulls[] = {!stored.pinned, !stored.pinned};
 	TupleDesc row_type;
 
-	reservation_check_intact(&stored);
+	/* An error would cost the whole backup. */
+	if (stored.damaged)
+		reservation_report_damage(WARNING);
 	if (get_call_result_type(fcinfo, NULL, &row_type) != TYPEFUNC_COMPOSITE)
 		elog(ERROR, "return type must be a row type");
 
@@ -151,7 +151,6 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 							   (long long) until),
 						errhint("Restore the row as pg_dump wrote it.")));
 
-	reservation_hold();
 	pinned = reservation_advance(&restored, until);
 
 	if (!layout_equal(&restored, &pinned))

@@ -12,6 +12,8 @@
 #include "catalog/pg_database.h"
 #include "catalog/pg_proc.h"
 #include "fmgr.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "utils/acl.h"
@@ -87,6 +89,8 @@ static pg_attribute_unused() int DecodeDateTimeSoftly(char **field, int *ftype,
 	}
 	PG_CATCH();
 	{
+		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
 		MemoryContextSwitchTo(context);
 		FlushErrorState();
 	}
@@ -103,15 +107,28 @@ static pg_attribute_unused() int DecodeDateTimeSoftly(char **field, int *ftype,
 
 #define WaitEventExtensionNew(name) PG_WAIT_EXTENSION
 
-/* The server keeps some spare shared memory for small latecomers like us. */
+static inline void
+hint_at_preloading(void *arg)
+{
+	errhint(
+		"Restart the server. To rule this out, add snowflake to shared_preload_libraries.");
+}
+
+/*
+ * The server keeps some spare shared memory for small latecomers like us.  A
+ * lock table that overflows takes it all, and never gives it back.
+ */
 static inline void *
 GetNamedDSMSegment(const char *name, size_t size, void (*init)(void *ptr),
 				   bool *found)
 {
+	ErrorContextCallback hint = {error_context_stack, hint_at_preloading};
 	void *ptr;
 
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	error_context_stack = &hint;
 	ptr = ShmemInitStruct(name, size, found);
+	error_context_stack = hint.previous;
 	if (!*found)
 		init(ptr);
 	LWLockRelease(AddinShmemInitLock);
@@ -120,6 +137,8 @@ GetNamedDSMSegment(const char *name, size_t size, void (*init)(void *ptr),
 }
 
 #endif /* PG_VERSION_NUM < 170000 */
+
+#define SEGMENTS_USE_SPARE_MEMORY (PG_VERSION_NUM < 170000)
 
 #if PG_VERSION_NUM < 180000
 #define pg_noreturn pg_attribute_noreturn()

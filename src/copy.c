@@ -15,7 +15,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
-#include "tcop/pquery.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
@@ -60,6 +60,13 @@ snowflake_nextval_support(PG_FUNCTION_ARGS)
 	Const *token;
 
 	if (!IsA(request, SupportRequestSimplify) || !is_planning_for_copy(request))
+		PG_RETURN_POINTER(NULL);
+
+	/*
+	 * When it inlines a SQL function, the planner repeats an argument that is
+	 * neither volatile nor costly.  The twin's COST prevents that, if it counts.
+	 */
+	if (cpu_operator_cost <= 0)
 		PG_RETURN_POINTER(NULL);
 
 	/* Without the rights, leave the call for the executor to refuse. */

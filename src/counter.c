@@ -8,8 +8,8 @@
  * no rule of its own.  Beyond max_drift, borrowing keeps the pace of the steady
  * clock, and the counter gets no further ahead than it already was.
  *
- * A counter never reaches its database's reservation, and a new counter starts
- * there.  So one may be lost at any time, to a crash or to another database.
+ * No run reaches its database's reservation, and a new counter starts there.
+ * So one may be lost at any time, to a crash or to another database.
  *
  * One LWLock guards everything.  It may be taken with the store's pages
  * locked, and nothing is locked under it.
@@ -28,10 +28,10 @@
 #define NUM_COUNTERS 128
 
 /* A reservation reaches this far past the clock, so as to last a second... */
-#define CLOCK_LEAD_MS 1000
+#define CLOCK_REACH_MS 1000
 
 /* ...but only this far past the counter, or restarts would pile up drift. */
-#define MAX_COUNTER_LEAD_MS 100
+#define MAX_COUNTER_REACH_MS 100
 
 /* How much more than max_drift a burst and a restart can account for. */
 #define DRIFT_MARGIN_MS 2000
@@ -48,7 +48,7 @@ typedef struct Counter
 	Oid storage;
 	Position next;
 	int64 until;	 /* the reservation as this run of the server left it */
-	int64 lead;		 /* how far past next the coming reservation reaches */
+	int64 reach;	 /* how far past next the coming reservation goes */
 	int64 pace;		 /* the largest lead_over_steady() it may borrow to */
 	uint64 last_use; /* the tally of takes, to find a counter to evict */
 	bool logged;	 /* did we report that the clock is far behind? */
@@ -59,14 +59,14 @@ typedef struct Counter
  * they do not collide.  It counts only up to a horizon shortly after the clock,
  * or a database that is years ahead would drag all the others along.
  *
- * The horizon follows max_drift, which sessions may set differently, and one
- * with a near horizon would lose sight of a position moved by one with a far
- * horizon.  So there is a second position, with the same horizon for all.
+ * Sessions that allow more drift than the default keep a second position, with
+ * a later horizon.  If there were only one, they would move it out of the
+ * others' sight, and the others would move it back.
  */
 enum
 {
+	DEFAULT_HORIZON,
 	OWN_HORIZON,
-	FIXED_HORIZON,
 	NUM_HORIZONS,
 };
 
@@ -84,6 +84,7 @@ typedef struct SharedState
 Tallies *counter_tallies;
 
 static SharedState *shared;
+static shmem_startup_hook_type next_shmem_startup_hook;
 
 static void
 init_shared_state(void *ptr)
@@ -96,6 +97,48 @@ init_shared_state(void *ptr)
 	LWLockInitialize(&state->lock, LWLockNewTrancheId());
 }
 
+static SharedState *
+get_shared_state(void)
+{
+	bool found;
+
+	return GetNamedDSMSegment("snowflake", sizeof(SharedState),
+							  init_shared_state, &found);
+}
+
+/* The postmaster keeps no pointer, since it makes new memory after a crash. */
+static void
+claim_shared_memory(void)
+{
+	if (next_shmem_startup_hook)
+		next_shmem_startup_hook();
+	get_shared_state();
+}
+
+/* If we are preloaded, take our share of spare memory while it is there. */
+void
+counter_init(void)
+{
+	if (SEGMENTS_USE_SPARE_MEMORY &&
+		process_shared_preload_libraries_in_progress)
+	{
+		next_shmem_startup_hook = shmem_startup_hook;
+		shmem_startup_hook = claim_shared_memory;
+	}
+}
+
+/* Happens by itself, but a caller may want it done before locking pages. */
+void
+counter_attach(void)
+{
+	if (likely(shared != NULL))
+		return;
+
+	shared = get_shared_state();
+	counter_tallies = &shared->tallies;
+	LWLockRegisterTranche(shared->lock.tranche, "Snowflake");
+}
+
 /*
  * Takes the lock and returns the clock.  Readings under the lock are in order,
  * so one that is lower than the last is a true step back.
@@ -105,16 +148,7 @@ lock_and_read_clock(void)
 {
 	int64 now;
 
-	if (unlikely(shared == NULL))
-	{
-		bool found;
-
-		shared = GetNamedDSMSegment("snowflake", sizeof(SharedState),
-									init_shared_state, &found);
-		counter_tallies = &shared->tallies;
-		LWLockRegisterTranche(shared->lock.tranche, "Snowflake");
-	}
-
+	counter_attach();
 	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
 	now = clock_wall_ms();
 	if (now < shared->last_clock)
@@ -134,21 +168,33 @@ bump(pg_atomic_uint64 *tally)
 	return value;
 }
 
-static bool
-counter_serves(const Counter *counter, const Reservation *reservation)
+/* This database's slot or, if it has none, the one that was idle the longest. */
+static Counter *
+find_slot(void)
 {
-	return counter->database == MyDatabaseId &&
-		   counter->storage == reservation->storage;
+	static Counter *slot = NULL;
+
+	if (likely(slot != NULL && slot->database == MyDatabaseId))
+		return slot;
+
+	slot = &shared->counters[0];
+	for (int i = 1; i < NUM_COUNTERS && slot->database != MyDatabaseId; i++)
+	{
+		Counter *other = &shared->counters[i];
+
+		if (other->database == MyDatabaseId || other->last_use < slot->last_use)
+			slot = other;
+	}
+	return slot;
 }
 
 static Counter *
 find_counter(const Reservation *reservation)
 {
-	static int slot = 0; /* where it was the last time */
+	Counter *slot = find_slot();
 
-	for (int i = 0; i < NUM_COUNTERS; i++, slot = (slot + 1) % NUM_COUNTERS)
-		if (counter_serves(&shared->counters[slot], reservation))
-			return &shared->counters[slot];
+	if (slot->database == MyDatabaseId && slot->storage == reservation->storage)
+		return slot;
 	return NULL;
 }
 
@@ -187,16 +233,12 @@ load_counter(const Reservation *stored)
 
 	if (counter == NULL)
 	{
-		counter = &shared->counters[0];
-		for (int i = 1; i < NUM_COUNTERS; i++)
-			if (shared->counters[i].last_use < counter->last_use)
-				counter = &shared->counters[i];
-
-		/* A short first lead keeps repeated evictions from adding drift. */
+		/* A short first reach keeps repeated evictions from adding drift. */
+		counter = find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
 			.storage = stored->storage,
-			.lead = 1,
+			.reach = 1,
 			.pace = PG_INT64_MIN,
 		};
 	}
@@ -204,6 +246,7 @@ load_counter(const Reservation *stored)
 	/*
 	 * Any ID below a reservation that we did not make may be in use.  Our own
 	 * must not lift the counter, or each new connection would push time ahead.
+	 * The value tells them apart, as only we write the store outside recovery.
 	 */
 	if (counter->until != stored->until)
 		lift(counter, (Position){stored->until, 0});
@@ -221,12 +264,18 @@ horizon(int which, int64 now)
 								   DEFAULT_MAX_DRIFT_MS);
 }
 
+static int
+num_horizons(void)
+{
+	return settings_max_drift_ms > DEFAULT_MAX_DRIFT_MS ? NUM_HORIZONS : 1;
+}
+
 static Position
 past_other_databases(Position position, const Layout *layout, int64 now)
 {
 	const Position *common = shared->common[layout->sequence_bits];
 
-	for (int i = 0; i < NUM_HORIZONS; i++)
+	for (int i = 0; i < num_horizons(); i++)
 		if (common[i].ms <= horizon(i, now) && precedes(position, common[i]))
 			position = common[i];
 	return position;
@@ -237,7 +286,7 @@ tell_other_databases(Position position, const Layout *layout, int64 now)
 {
 	Position *common = shared->common[layout->sequence_bits];
 
-	for (int i = 0; i < NUM_HORIZONS; i++)
+	for (int i = 0; i < num_horizons(); i++)
 		if (position.ms <= horizon(i, now))
 			common[i] = position;
 }
@@ -295,19 +344,19 @@ should_log_drift(Counter *counter, int64 now)
 }
 
 static TakeResult
-take_run(Counter *counter, const Reservation *durable, int length, int64 now,
-		 Run *run)
+cut_run(Counter *counter, const Reservation *durable, int length, int64 now,
+		Run *run)
 {
 	const Layout *layout = &durable->layout;
 	Position first;
 
-	/* A later reservation than the caller's may not be flushed yet. */
-	if (counter == NULL || counter->until != durable->until)
+	if (counter == NULL)
 		return TAKE_RESERVE;
 
 	lift(counter, past_other_databases(counter->next, layout, now));
 	first = next_position(counter->next, layout, now);
 
+	/* Not counter->until, which may be later but not flushed yet. */
 	if (first.ms >= durable->until || !layout_holds_ms(layout, first.ms))
 		return TAKE_RESERVE;
 	if (first.ms > counter->next.ms && !keeps_pace(counter, first.ms, now))
@@ -333,7 +382,7 @@ counter_take(const Reservation *durable, int length, Run *run)
 {
 	int64 now = lock_and_read_clock();
 	Counter *counter = find_counter(durable);
-	TakeResult result = take_run(counter, durable, length, now, run);
+	TakeResult result = cut_run(counter, durable, length, now, run);
 	bool log_drift = result == TAKE_OK && should_log_drift(counter, now);
 
 	LWLockRelease(&shared->lock);
@@ -397,8 +446,8 @@ reject_time(const Layout *layout, int64 ms)
 
 /*
  * Returns the reservation that the next ID needs, with slack milliseconds to
- * spare if it is a new one.  The caller holds the store's pages exclusively,
- * and writes the result before it lets go.
+ * spare.  The caller holds the store's pages exclusively, and writes the result
+ * before it lets go.
  */
 int64
 counter_reserve(const Reservation *stored, int64 slack)
@@ -410,11 +459,11 @@ counter_reserve(const Reservation *stored, int64 slack)
 	int64 ms = next_position(unused, layout, now).ms;
 	int64 until = stored->until;
 
-	if (ms >= until && layout_holds_ms(layout, ms))
+	if (ms + slack >= until && layout_holds_ms(layout, ms))
 	{
-		until = Max(now + CLOCK_LEAD_MS, ms + counter->lead) + slack;
+		until = Max(now + CLOCK_REACH_MS, ms + counter->reach) + slack;
 		counter->until = until;
-		counter->lead = Min(counter->lead * 2, MAX_COUNTER_LEAD_MS);
+		counter->reach = Min(counter->reach * 2, MAX_COUNTER_REACH_MS);
 	}
 	LWLockRelease(&shared->lock);
 

@@ -48,6 +48,8 @@ typedef struct Tallies
 
 extern Tallies *counter_tallies;
 
+extern void counter_init(void);
+extern void counter_attach(void);
 extern TakeResult counter_take(const Reservation *durable, int length,
 							   Run *run);
 extern void counter_wait(bool is_first);

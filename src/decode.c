@@ -16,18 +16,20 @@
 #include "statement.h"
 
 /*
- * Another session may pin a layout at any time and tell nobody, so until then
- * we look in the store, though only once a statement.
+ * Another session may pin a layout at any time and tell nobody.  Until then we
+ * keep looking in the store, though only once a statement where we can tell.
  */
 static pg_noinline Layout
-layout_not_known(FunctionCallInfo fcinfo)
+look_up_layout(FunctionCallInfo fcinfo)
 {
 	static TimestampTz statement;
+	bool seen_empty =
+		OidIsValid(reservation_known.storage) && !reservation_known.pinned;
 
-	if (statement_is_new(fcinfo, &statement) ||
-		!OidIsValid(reservation_known.storage))
-		return reservation_layout();
-	return settings_layout();
+	if (!statement_is_new(fcinfo, &statement) && statement_is_outermost() &&
+		seen_empty)
+		return settings_layout();
+	return reservation_layout();
 }
 
 /* The layout is the argument at that position, or else the database's. */
@@ -36,9 +38,9 @@ get_layout(FunctionCallInfo fcinfo, int argno)
 {
 	if (PG_NARGS() > argno)
 		return PG_GETARG_LAYOUT(argno);
-	if (likely(reservation_known.pinned))
+	if (likely(reservation_known.pinned && reservation_lock_mode != NoLock))
 		return reservation_known.layout;
-	return layout_not_known(fcinfo);
+	return look_up_layout(fcinfo);
 }
 
 static inline TimestampTz

@@ -31,49 +31,31 @@ static struct
 	int length;			   /* what we asked for */
 	int64 tick;			   /* clock_tick() before we asked */
 	TimestampTz statement; /* for statement_is_new() */
-	bool held;			   /* reservation_hold() is in force */
 	int64 last_id;		   /* of this transaction */
 } backend = {.last_id = NO_ID};
 
-/* The lock is gone, or may be, and a reset may have rolled back. */
 static void
-let_go(void)
-{
-	backend.held = false;
-	backend.run.next = backend.run.end;
-}
-
-static void
-at_transaction_event(XactEvent event, void *arg)
+forget_last_id(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
 		event == XACT_EVENT_PREPARE)
-	{
-		let_go();
 		backend.last_id = NO_ID;
-	}
-}
-
-static void
-at_subtransaction_event(SubXactEvent event, SubTransactionId id,
-						SubTransactionId parent_id, void *arg)
-{
-	if (event == SUBXACT_EVENT_ABORT_SUB)
-		let_go();
 }
 
 void
 generate_init(void)
 {
-	RegisterXactCallback(at_transaction_event, NULL);
-	RegisterSubXactCallback(at_subtransaction_event, NULL);
+	RegisterXactCallback(forget_last_id, NULL);
 }
 
-/* PreventCommandIfReadOnly(), with a hint. */
+/*
+ * PreventCommandIfReadOnly(), with a hint.  Some releases let a session on a
+ * standby clear XactReadOnly.
+ */
 void
 check_can_write(const char *action)
 {
-	if (XactReadOnly)
+	if (XactReadOnly || RecoveryInProgress())
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
@@ -138,25 +120,24 @@ start_run(int32 machine_id, int64 tick, bool is_fresh)
 	backend.tick = tick;
 
 	check_can_write("snowflake_nextval()");
-	if (!backend.held || !reservation_known.pinned)
-		reservation_hold();
-	backend.held = true;
-
+	reservation_hold(RowExclusiveLock);
 	take_run(machine_id);
 }
 
 /*
  * Others may have drawn since we took our run.  That is in order while they
  * overlap with our statement, but inside a function we cannot tell when one
- * statement ends; there, a run lasts only while it is the newest.
+ * statement ends; there, a run lasts only while it is the newest.  Nor does it
+ * outlive our lock on the store, since a reset may come or be rolled back.
  */
 static pg_attribute_always_inline int64
 next_id(FunctionCallInfo fcinfo, int32 machine_id, bool is_outermost)
 {
 	Run *run = &backend.run;
 	int64 tick = clock_tick();
-	bool is_fresh =
-		!statement_is_new(fcinfo, &backend.statement) && tick == backend.tick;
+	bool is_fresh = !statement_is_new(fcinfo, &backend.statement) &&
+					tick == backend.tick &&
+					reservation_lock_mode == RowExclusiveLock;
 
 	if (unlikely(!is_fresh || run->next == run->end || XactReadOnly ||
 				 run_is_recalled(run) || !(is_outermost || run_is_newest(run))))
@@ -198,8 +179,8 @@ PG_FUNCTION_INFO_V1(snowflake_nextval);
 Datum
 snowflake_nextval(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT64(
-		next_id(fcinfo, get_machine_id(fcinfo, 0), statement_is_outermost()));
+	PG_RETURN_INT64(next_id(fcinfo, get_machine_id(fcinfo, 0),
+							statement_is_outermost() && !statement_is_fetch()));
 }
 
 /* The twin that copy.c swaps in, and only for an outermost COPY. */

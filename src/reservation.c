@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
@@ -21,6 +22,7 @@
 #include "settings.h"
 
 Reservation reservation_known;
+LOCKMODE reservation_lock_mode = NoLock;
 
 /* A pinned layout goes only with the store's files, which the server announces. */
 static void
@@ -30,10 +32,44 @@ forget_on_invalidation(Datum arg, Oid relid)
 		reservation_known = (Reservation){0};
 }
 
+static void
+forget_lock(XactEvent event, void *arg)
+{
+	reservation_lock_mode = NoLock;
+}
+
+static void
+forget_lock_on_rollback(SubXactEvent event, SubTransactionId id,
+						SubTransactionId parent_id, void *arg)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		reservation_lock_mode = NoLock;
+}
+
 void
 reservation_init(void)
 {
 	CacheRegisterRelcacheCallback(forget_on_invalidation, (Datum) 0);
+	RegisterXactCallback(forget_lock, NULL);
+	RegisterSubXactCallback(forget_lock_on_rollback, NULL);
+}
+
+/*
+ * Makes a reset and DROP EXTENSION wait for this transaction, and catches up
+ * with any that came before.  Readers pass AccessShareLock, and writers
+ * RowExclusiveLock.
+ */
+void
+reservation_hold(LOCKMODE mode)
+{
+	if (reservation_known.pinned && reservation_lock_mode < mode)
+		store_lock_again(mode);
+
+	/* Taking that lock reads invalidations, so ask again. */
+	if (!reservation_known.pinned)
+		store_lock(mode);
+
+	reservation_lock_mode = Max(reservation_lock_mode, mode);
 }
 
 /* What the store holds now, flushed or not.  Works on a standby. */
@@ -50,48 +86,33 @@ reservation_read(void)
 }
 
 void
-reservation_check_intact(const Reservation *stored)
+reservation_report_damage(int elevel)
 {
-	if (stored->damaged)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
-			 errdetail(
-				 "The layout and the time of the last snowflake ID are lost."),
-			 errhint(
-				 "In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
+	ereport(
+		elevel,
+		(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
+		 errdetail("The layout and the time of the last snowflake ID are lost."),
+		 errhint(
+			 "In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
 }
 
 /* The database's layout, or that of the settings until one is pinned. */
 Layout
 reservation_layout(void)
 {
+	reservation_hold(AccessShareLock);
 	if (!reservation_known.pinned)
 	{
 		Reservation stored = reservation_read();
 
-		reservation_check_intact(&stored);
+		if (stored.damaged)
+			reservation_report_damage(ERROR);
 		reservation_known = stored;
 		reservation_known.until = 0;
 	}
 	return reservation_known.pinned ? reservation_known.layout :
 									  settings_layout();
-}
-
-/*
- * Makes a reset and DROP EXTENSION wait for this transaction, and catches up
- * with any that came before.  Needed to draw or to call the functions below.
- */
-void
-reservation_hold(void)
-{
-	if (reservation_known.pinned)
-		store_lock_again(RowExclusiveLock);
-
-	/* Taking that lock reads invalidations, so ask again. */
-	if (!reservation_known.pinned)
-		store_lock(RowExclusiveLock);
 }
 
 /*
@@ -106,8 +127,12 @@ update(const Layout *layout,
 	Reservation before;
 	Reservation after;
 
+	reservation_hold(RowExclusiveLock);
+	counter_attach();
+
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
-	reservation_check_intact(&before);
+	if (before.damaged)
+		reservation_report_damage(ERROR);
 
 	after = before;
 	after.pinned = true;
@@ -129,10 +154,14 @@ reservation_renew(const Layout *layout, int64 slack)
 	update(layout, counter_reserve, slack);
 }
 
-/*
- * Sees to it that no later ID has a time before ms.  Pins layout if none is
- * pinned, and returns the one that is.
- */
+/* Pins layout if none is pinned, and returns the one that is. */
+Layout
+reservation_pin(const Layout *layout)
+{
+	return reservation_advance(layout, 0);
+}
+
+/* The same, and sees to it that no later ID has a time before ms. */
 Layout
 reservation_advance(const Layout *layout, int64 ms)
 {

@@ -13,12 +13,16 @@
  */
 extern Reservation reservation_known;
 
+/* The lock that this transaction is known to have on the store, or NoLock. */
+extern LOCKMODE reservation_lock_mode;
+
 extern void reservation_init(void);
+extern void reservation_hold(LOCKMODE mode);
 extern Reservation reservation_read(void);
-extern void reservation_check_intact(const Reservation *stored);
+extern void reservation_report_damage(int elevel);
 extern Layout reservation_layout(void);
-extern void reservation_hold(void);
 extern void reservation_renew(const Layout *layout, int64 slack);
+extern Layout reservation_pin(const Layout *layout);
 extern Layout reservation_advance(const Layout *layout, int64 ms);
 extern void reservation_reset(void);
 

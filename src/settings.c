@@ -24,6 +24,9 @@ static char *layout_text[NUM_LAYOUT_FIELDS];
 /* False for a field that is at its built-in default, which claims nothing. */
 static bool layout_field_is_set[NUM_LAYOUT_FIELDS];
 
+/* A value from before the library loaded was refused, and hid any other. */
+static bool layout_field_was_refused[NUM_LAYOUT_FIELDS];
+
 /* What the layout settings parse to, and what that was compared with. */
 static bool layout_is_parsed;
 static Layout parsed_layout;
@@ -76,28 +79,44 @@ assign_machine_id(const char *newval, void *extra)
 		settings_machine_id = NO_MACHINE_ID;
 }
 
+/*
+ * Any role can set a value before the library loads.  One from the connection
+ * options even replaces the administrator's, and when the server refuses it
+ * here, only the built-in default is left.
+ */
+static void
+define_layout_setting(LayoutField field, const char *name,
+					  const char *default_value, GucStringAssignHook assign,
+					  const char *summary, const char *details)
+{
+	const char *early_value = GetConfigOption(name, true, false);
+	bool was_set = early_value != NULL && early_value[0] != '\0';
+
+	DefineCustomStringVariable(name, summary, details, &layout_text[field],
+							   default_value, PGC_SUSET, 0, note_source,
+							   assign, NULL);
+	layout_field_was_refused[field] = was_set && !layout_field_is_set[field];
+}
+
 void
 settings_init(void)
 {
-	DefineCustomStringVariable(
-		"snowflake.epoch", "Sets the time from which snowflake IDs count.",
-		"A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.",
-		&layout_text[LAYOUT_EPOCH], "2023-01-01 00:00:00+00", PGC_SUSET, 0,
-		note_source, assign_epoch, NULL);
+	define_layout_setting(
+		LAYOUT_EPOCH, "snowflake.epoch", "2023-01-01 00:00:00+00",
+		assign_epoch, "Sets the time from which snowflake IDs count.",
+		"A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
 
-	DefineCustomStringVariable(
-		"snowflake.machine_bits",
+	define_layout_setting(
+		LAYOUT_MACHINE_BITS, "snowflake.machine_bits", "10",
+		assign_machine_bits,
 		"Sets how many bits of a snowflake ID hold the machine id.",
-		"From 0 to 20. A database's first ID pins it.",
-		&layout_text[LAYOUT_MACHINE_BITS], "10", PGC_SUSET, 0, note_source,
-		assign_machine_bits, NULL);
+		"From 0 to 20. A database's first ID pins it.");
 
-	DefineCustomStringVariable(
-		"snowflake.sequence_bits",
+	define_layout_setting(
+		LAYOUT_SEQUENCE_BITS, "snowflake.sequence_bits", "12",
+		assign_sequence_bits,
 		"Sets how many bits of a snowflake ID count within a millisecond.",
-		"From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.",
-		&layout_text[LAYOUT_SEQUENCE_BITS], "12", PGC_SUSET, 0, note_source,
-		assign_sequence_bits, NULL);
+		"From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
 
 	DefineCustomStringVariable(
 		"snowflake.machine_id",
@@ -121,6 +140,11 @@ parse_layout_setting(LayoutField field, Layout *layout)
 	const char *str = layout_text[field];
 	const char *problem;
 	int64 number;
+
+	if (layout_field_was_refused[field] && !layout_field_is_set[field])
+		return psprintf(
+			"This connection tried to set snowflake.%s, which only superusers may.",
+			layout_field_names[field]);
 
 	if (strnlen(str, MAX_INPUT_LENGTH + 1) > MAX_INPUT_LENGTH)
 		return psprintf("snowflake.%s is longer than %d bytes.",

@@ -2,12 +2,13 @@
  * snowflake.c
  *	  Module start-up.
  *
- * Nothing here touches shared memory or a database, so the library loads the
- * same way in the postmaster and in a backend.  docs/code.md maps the rest.
+ * Nothing here touches shared memory or a database, so the library can load in
+ * the postmaster as well as in a backend.  docs/code.md maps the rest.
  */
 #include "postgres.h"
 
 #include "compat.h"
+#include "counter.h"
 #include "generate.h"
 #include "reservation.h"
 #include "settings.h"
@@ -18,6 +19,7 @@ void
 _PG_init(void)
 {
 	settings_init();
+	counter_init();
 	reservation_init();
 	generate_init();
 }

@@ -10,6 +10,7 @@
 #include "access/xact.h"
 #include "fmgr.h"
 #include "nodes/params.h"
+#include "tcop/pquery.h"
 
 /*
  * Is this call the first of a statement?  The statement time, which the caller
@@ -25,7 +26,7 @@ statement_is_new(FunctionCallInfo fcinfo, TimestampTz *start)
 	if (likely(fcinfo->flinfo->fn_extra != NULL && *start == current))
 		return false;
 
-	fcinfo->flinfo->fn_extra = start;
+	fcinfo->flinfo->fn_extra = start; /* anything but NULL */
 	*start = current;
 	return true;
 }
@@ -42,6 +43,13 @@ statement_is_outermost(void)
 
 	return context == NULL || (context->previous == NULL &&
 							   context->callback == ParamsErrorCallback);
+}
+
+/* Might a cursor be running, whose call sites last from one FETCH to the next? */
+static inline bool
+statement_is_fetch(void)
+{
+	return ActivePortal == NULL || ActivePortal->name[0] != '\0';
 }
 
 #endif /* SNOWFLAKE_STATEMENT_H */

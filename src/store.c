@@ -8,6 +8,8 @@
  * We change their pages through generic WAL rather than with setval().  That
  * makes reading, deciding and writing both values one atomic step under the
  * buffer locks, and it needs neither a transaction ID nor the owner's rights.
+ * We rely only on a sequence being one tuple on one page.  Its log_cnt stays 0,
+ * since nextval() always fails on ours.
  */
 #include "postgres.h"
 
@@ -29,7 +31,7 @@
  */
 #define MARKER (INT64CONST(1) << 61)
 
-/* In the order of locking, which is also that of DROP EXTENSION. */
+/* In the order of locking, and of creation, which DROP EXTENSION follows. */
 enum
 {
 	UNTIL,
@@ -64,7 +66,7 @@ find_sequence(int which)
 			 errmsg("sequence %s.%s does not exist", STORE_SCHEMA,
 					sequence_names[which]),
 			 errhint(
-				 "Create the snowflake extension if it was dropped, or give its objects their names back.")));
+				 "Create the snowflake extension if it was dropped. If it was renamed in part, or made from another project's files, drop it and create it again.")));
 	return relid;
 }
 
@@ -90,7 +92,8 @@ lock_sequence(int which, LOCKMODE mode)
 void
 store_lock(LOCKMODE mode)
 {
-	lock_sequence(UNTIL, mode);
+	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
+		lock_sequence(i, mode);
 }
 
 /*
@@ -100,7 +103,8 @@ store_lock(LOCKMODE mode)
 void
 store_lock_again(LOCKMODE mode)
 {
-	LockRelationOid(sequence_oids[UNTIL], mode);
+	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
+		LockRelationOid(sequence_oids[i], mode);
 }
 
 static Form_pg_sequence_data
@@ -119,7 +123,7 @@ store_open(Store *store, int buffer_mode, Reservation *stored)
 {
 	int64 values[NUM_STORE_SEQUENCES];
 
-	/* Do all that can wait or fail before the first page is locked. */
+	/* Wait for heavyweight locks and for I/O before any page is locked. */
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
 		store->relations[i] =
@@ -193,8 +197,9 @@ store_reset(void)
 	Store store;
 	Reservation stored;
 
+	store_lock(AccessExclusiveLock);
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
-		ResetSequence(lock_sequence(i, AccessExclusiveLock));
+		ResetSequence(sequence_oids[i]);
 	CommandCounterIncrement();
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &stored);

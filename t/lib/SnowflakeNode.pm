@@ -9,7 +9,9 @@ use warnings FATAL => 'all';
 use parent 'PostgreSQL::Test::Cluster';
 
 use Carp qw(croak);
-use PostgreSQL::Test::Utils;
+use IPC::Run;
+use File::Spec;
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Time::HiRes qw(sleep);
 
 # Starts a server with the extension in database "postgres".
@@ -24,6 +26,7 @@ sub launch
 	$self->init(%options);
 	$self->append_conf(
 		'postgresql.conf', join "\n",
+		'dynamic_shared_memory_type = mmap',
 		'log_statement = none',
 		'max_connections = 30',
 		'shared_buffers = 32MB',
@@ -56,7 +59,7 @@ sub launch_copy
 sub set_clock
 {
 	my ($self, $clock) = @_;
-	my $file = $self->{clock_file} = $self->basedir . '/clock';
+	my $file = $self->{clock_file} = File::Spec->rel2abs('clock', $self->basedir);
 
 	# The server must never see half a file.
 	append_to_file("$file.new", "$clock\n");
@@ -74,11 +77,15 @@ sub start
 	croak 'these tests need libfaketime' unless $library;
 
 	local @ENV{qw(LD_PRELOAD FAKETIME_TIMESTAMP_FILE TZ)} =
-	  ($library, $self->{clock_file}, 'UTC');
-	local @ENV{
-		qw(FAKETIME_NO_CACHE FAKETIME_DONT_FAKE_MONOTONIC FAKETIME_DISABLE_SHM)
-	} = (1, 1, 1);
+	  (join(' ', $library, $ENV{LD_PRELOAD} // ()), $self->{clock_file}, 'UTC');
+	local @ENV{qw(FAKETIME_NO_CACHE FAKETIME_DONT_FAKE_MONOTONIC)} = (1, 1);
 	return $self->SUPER::start(@options);
+}
+
+# libfaketime leaves two files behind for each shell that a server runs.
+END
+{
+	unlink grep { -O && /(\d+)$/ && !-e "/proc/$1" } glob '/dev/shm/*faketime_*';
 }
 
 # Ends every process of the server with kill -9.
@@ -174,6 +181,51 @@ sub session
 	my ($self, $db) = @_;
 
 	return $self->background_psql($db // 'postgres', on_error_stop => 0);
+}
+
+# Starts psql on SQL that will block or run long.  Its rows and messages go
+# to the two scalars or files.  Returns the IPC::Run harness.
+sub spawn
+{
+	my ($self, $sql, $stdout, $stderr) = @_;
+
+	return IPC::Run::start(
+		[
+			'psql', '-XAtq', '-v', 'VERBOSITY=verbose', '-d',
+			$self->connstr('postgres'), '-f', $self->script($sql)
+		],
+		'>', $stdout, '2>', $stderr);
+}
+
+# Writes a new file with this text, and returns its name.
+sub script
+{
+	my ($self, $text) = @_;
+	my $file = File::Spec->rel2abs('script' . ++$self->{scripts}, $self->basedir);
+
+	append_to_file($file, $text);
+	return $file;
+}
+
+# Runs pgbench with these options on these scripts, as one test.
+sub pgbench_ok
+{
+	my ($self, $options, $scripts, $name) = @_;
+	my @files = map { ('-f', $self->script($_)) } @$scripts;
+
+	return $self->command_ok(
+		[ 'pgbench', '-n', '--random-seed=1', @files, split(' ', $options) ],
+		$name);
+}
+
+# Waits until some backend waits for this event, or for one of this type.
+sub await_wait
+{
+	my ($self, $event) = @_;
+
+	return $self->await(
+		"SELECT count(*) > 0 FROM pg_stat_activity WHERE '$event' IN (wait_event, wait_event_type) AND backend_type = 'client backend'"
+	);
 }
 
 # Waits until a query gives true.

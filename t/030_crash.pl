@@ -1,0 +1,86 @@
+# After kill -9 or a restart with the clock behind, IDs exceed all earlier ones.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use SnowflakeNode;
+use Test::More;
+
+# Nothing but the extension itself may get an open transaction's WAL to disk.
+my $node = SnowflakeNode->launch(
+	'main',
+	clock => '+0',
+	conf => [ 'wal_writer_delay = 10s', 'autovacuum = off' ]);
+
+my %stop = (
+	'kill -9' => sub { $node->crash },
+	'a clean restart' => sub { $node->stop('fast') });
+
+my %work = (
+	'a first ID' => 'SELECT snowflake_nextval(20)',
+	'a burst far past the first reservation' =>
+	  "SET snowflake.max_drift = '1h'; SELECT max(snowflake_nextval(20)) FROM generate_series(1, 100000)",
+	'snowflake_advance()' =>
+	  "SELECT id FROM snowflake_compose(now() + '2 hours', 255, 15) id WHERE snowflake_advance(id) IS NOT NULL"
+);
+
+my $number = 0;
+for my $how (sort keys %stop)
+{
+	for my $what (sort keys %work)
+	{
+		my $db = 'db' . ++$number;
+
+		$node->set_clock('+0');
+		$node->create_database($db);
+
+		my $session = $node->session($db);
+		my $drawn = $session->query_safe(
+			"BEGIN; SET snowflake.sequence_bits = 4; $work{$what}");
+
+		$stop{$how}->();
+		$session->quit;
+		$node->set_clock('-1d');
+		$node->start;
+
+		cmp_ok($node->draw(db => $db), '>', $drawn,
+			"$how after $what that never committed");
+		like($node->sql('SELECT snowflake_current_layout()', db => $db),
+			qr/sequence_bits=4/, '... keeps the layout');
+	}
+}
+
+# The second connection relies on a reservation that the first one made.
+$node->set_clock('+0');
+$node->draw;
+$node->sql('CHECKPOINT');
+$node->set_clock('+1h');
+my @sessions = ($node->session, $node->session);
+my @drawn = map { $_->query_safe('BEGIN; SELECT snowflake_nextval(20)') } @sessions;
+$node->crash;
+$_->quit for @sessions;
+$node->set_clock('+0');
+$node->start;
+cmp_ok($node->draw, '>', $drawn[1], 'a reservation after a checkpoint survives');
+
+$node->sql('SELECT snowflake_reset()');
+for (1 .. 5)
+{
+	$node->draw;
+	$node->restart;
+}
+cmp_ok($node->seconds_ahead, '<', 1.2, 'quick restarts do not pile up drift');
+
+my $before = $node->draw;
+my $session = $node->session;
+$session->query_safe(
+	"BEGIN; SELECT snowflake_reset(), snowflake_pin('javascript'), snowflake_nextval(1)"
+);
+$node->crash;
+$session->quit;
+$node->set_clock('-1d');
+$node->start;
+cmp_ok($node->draw, '>', $before, 'a reset that never committed is undone');
+
+done_testing();

@@ -1,0 +1,142 @@
+# Writers, clock steps, kill -9 and failovers, with every ID that a client
+# received checked.  It runs until it has seen SOAK_IDS IDs and SOAK_FAULTS
+# faults; SOAK_SEED chooses the faults.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use List::Util qw(sum0);
+use SnowflakeNode;
+use Test::More;
+use Time::HiRes qw(sleep);
+
+my $wanted_ids = $ENV{SOAK_IDS} // 500_000;
+my $wanted_faults = $ENV{SOAK_FAULTS} // 15;
+srand($ENV{SOAK_SEED} // 1);
+
+my %faults;
+my $ids = 0;
+my $machine_id = 0;
+my $floor = 0;     # every ID from now on must exceed this
+my $latest = 0;    # the furthest offset that the clock has had
+
+my $node = SnowflakeNode->launch(
+	'server0',
+	allows_streaming => 1,
+	clock => '+0',
+	conf => [ "snowflake.machine_id = $machine_id", 'wal_keep_size = 128MB' ]);
+$node->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())');
+$node->draw;
+
+sub pick
+{
+	my @choices = @_;
+
+	return $choices[ rand @choices ];
+}
+
+sub statement
+{
+	my $insert = 'INSERT INTO t SELECT FROM generate_series(1, %d) RETURNING id;';
+
+	return pick(
+		'INSERT INTO t DEFAULT VALUES RETURNING id;',
+		sprintf($insert, 1 + rand 50),
+		sprintf("BEGIN; $insert ROLLBACK;", 1 + rand 50),
+		sprintf(
+			'COPY (SELECT snowflake_nextval() FROM generate_series(1, %d)) TO stdout;',
+			1 + rand 50_000));
+}
+
+sub random_clock
+{
+	my $offset = $latest + pick(3, 3, 3600, -0.005, -2, -86_400, -631_152_000);
+
+	$latest = $offset if $offset > $latest;
+	return sprintf '%+.3f', $offset;
+}
+
+# If any client's IDs are out of order, or any two are the same, the merged list
+# fails to rise.  It carries on from where the list before the crash ended.
+sub check_received
+{
+	my @files = @_;
+	my $wrong = 0;
+
+	open my $merged, '-|', 'sort', '-m', '-n', @files or die "sort: $!";
+	while (my $id = <$merged>)
+	{
+		$wrong++ if $id <= $floor || ($id >> 12 & 1023) != $machine_id;
+		$floor = $id + 0;
+		$ids++;
+	}
+	close $merged or die 'sort failed';
+	unlink @files;
+	return $wrong;
+}
+
+# Writers run through a few clock steps, until the server is killed under them.
+sub write_until_crash
+{
+	my @files = map { $node->script('') } 1 .. 3;
+	my @errors;
+	my @writers = map {
+		$node->spawn(join("\n", map { statement() } 1 .. 2000),
+			$files[$_], \$errors[$_])
+	} 0 .. $#files;
+
+	sleep 0.01 while grep { !-s } @files;
+	for (1 .. 1 + rand 2)
+	{
+		sleep rand 0.2;
+		$node->set_clock(random_clock());
+		$faults{'clock steps'}++;
+	}
+	sleep rand 0.2;
+	$node->crash;
+	$faults{crashes}++;
+	$_->finish for @writers;
+
+	unlike(join('', @errors), qr/ERROR:/, 'no statement failed before the crash');
+	is(check_received(@files), 0, '... and all IDs are unique and in order');
+	return;
+}
+
+# IDs that never reached the standby may come again in time and sequence, so it
+# has its own machine id, and must exceed only the rows that it has.
+sub fail_over
+{
+	my $next_id = $machine_id + 1;
+	my $standby = $node->launch_copy(
+		"server$next_id",
+		clock => random_clock(),
+		conf => ["snowflake.machine_id = $next_id"]);
+
+	write_until_crash();
+	$standby->promote;
+	$faults{promotions}++;
+	$node->clean_node;
+
+	($node, $machine_id) = ($standby, $next_id);
+	$floor = $node->sql('SELECT coalesce(max(id), 0) FROM t');
+	return;
+}
+
+my $round = 0;
+while ($ids < $wanted_ids || sum0(values %faults) < $wanted_faults)
+{
+	if (++$round == 2 || rand() < 0.15)
+	{
+		fail_over();
+		next;
+	}
+	write_until_crash();
+	$node->set_clock(random_clock());
+	$node->start;
+}
+
+diag "checked $ids IDs through ", join ', ',
+  map { "$faults{$_} $_" } sort keys %faults;
+
+done_testing();
