@@ -106,18 +106,18 @@ CREATE FUNCTION snowflake_internal.dump_state(OUT layout snowflake_layout, OUT r
 COMMENT ON FUNCTION snowflake_internal.dump_state IS 'the layout and reservation, for pg_dump';
 
 CREATE FUNCTION snowflake_internal.restore_state(layout snowflake_layout, reserved_until_ms bigint) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'snowflake_restore_state' LANGUAGE C VOLATILE STRICT;
+    AS 'MODULE_PATHNAME', 'snowflake_restore_state' LANGUAGE C VOLATILE;
 COMMENT ON FUNCTION snowflake_internal.restore_state IS 'takes in the layout and reservation of a dump';
 
 CREATE TABLE snowflake_internal.restored_state (
-    layout snowflake_layout NOT NULL,
+    layout snowflake_layout,
     reserved_until_ms bigint NOT NULL,
     CONSTRAINT take_in CHECK (snowflake_internal.restore_state(layout, reserved_until_ms))
 );
 COMMENT ON TABLE snowflake_internal.restored_state IS 'the layout and reservation of each dump restored here';
 
 SELECT pg_catalog.pg_extension_config_dump('snowflake_internal.restored_state',
-    'WHERE false UNION ALL SELECT * FROM snowflake_internal.dump_state() WHERE layout IS NOT NULL');
+    'WHERE false UNION ALL SELECT * FROM snowflake_internal.dump_state() WHERE reserved_until_ms IS NOT NULL');
 
 GRANT SELECT ON snowflake_internal.restored_state TO PUBLIC;
 GRANT INSERT ON snowflake_internal.restored_state TO pg_database_owner;

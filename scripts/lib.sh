@@ -44,6 +44,9 @@ update_package_lists() {
 install_packages() {
     local package missing=()
 
+    # Elsewhere, the user sees to them.
+    command -v apt-get >/dev/null || return 0
+
     for package; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
@@ -63,8 +66,7 @@ installed_version() {
     { compgen -G '/usr/lib/postgresql/*/bin/postgres' || true; } | cut -d/ -f5 | sort -n | tail -n 1
 }
 
-# Sets PG_CONFIG, installing the system's PostgreSQL and these packages unless
-# the caller chose one.
+# Sets PG_CONFIG, installing the system's PostgreSQL unless the caller chose one.
 find_postgres() {
     local version
 
@@ -76,7 +78,7 @@ find_postgres() {
             update_package_lists
             version=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9][0-9]*\)$/\1/p')
         fi
-        install_packages gcc libc6-dev make "postgresql-$version" "postgresql-server-dev-$version" "$@"
+        install_packages gcc libc6-dev make "postgresql-$version" "postgresql-server-dev-$version"
         PG_CONFIG=/usr/lib/postgresql/$version/bin/pg_config
     fi
     PG_CONFIG=$(command -v "$PG_CONFIG") || die "PG_CONFIG names no program"

@@ -109,7 +109,10 @@ snowflake_reset(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The row that pg_dump writes for this database, if a layout is pinned. */
+/*
+ * The row that pg_dump writes for this database, if a layout is pinned.  A
+ * damaged store must not cost the backup, so it gives a row with no layout.
+ */
 PG_FUNCTION_INFO_V1(snowflake_dump_state);
 Datum
 snowflake_dump_state(PG_FUNCTION_ARGS)
@@ -119,12 +122,9 @@ snowflake_dump_state(PG_FUNCTION_ARGS)
 		LayoutGetDatum(&stored.layout),
 		Int64GetDatum(stored.until),
 	};
-	bool nulls[] = {!stored.pinned, !stored.pinned};
+	bool nulls[] = {!stored.pinned, !stored.pinned && !stored.damaged};
 	TupleDesc row_type;
 
-	/* An error would cost the whole backup. */
-	if (stored.damaged)
-		reservation_report_damage(WARNING);
 	if (get_call_result_type(fcinfo, NULL, &row_type) != TYPEFUNC_COMPOSITE)
 		elog(ERROR, "return type must be a row type");
 
@@ -136,8 +136,8 @@ PG_FUNCTION_INFO_V1(snowflake_restore_state);
 Datum
 snowflake_restore_state(PG_FUNCTION_ARGS)
 {
-	Layout restored = PG_GETARG_LAYOUT(0);
-	int64 until = PG_GETARG_INT64(1);
+	Layout restored;
+	int64 until;
 	Layout pinned;
 
 	/* A subscription is copying the record of a restore made elsewhere. */
@@ -145,6 +145,19 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 		PG_RETURN_BOOL(true);
 
 	check_may_steer("a restore of the snowflake layout");
+	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
+	{
+		ereport(
+			WARNING,
+			(errcode(ERRCODE_WARNING),
+			 errmsg("the dumped database had lost its snowflake layout"),
+			 errhint(
+				 "Call snowflake_pin() with its old layout, and snowflake_advance() with the largest ID in use.")));
+		PG_RETURN_BOOL(true);
+	}
+
+	restored = PG_GETARG_LAYOUT(0);
+	until = PG_GETARG_INT64(1);
 	if (until < 0 || until > MAX_EPOCH_MS)
 		ereport(ERROR, (errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 						errmsg("snowflake reservation %lld is out of range",

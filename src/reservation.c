@@ -85,16 +85,18 @@ reservation_read(void)
 	return stored;
 }
 
-void
-reservation_report_damage(int elevel)
+static void
+check_intact(const Reservation *stored)
 {
-	ereport(
-		elevel,
-		(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-		 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
-		 errdetail("The layout and the time of the last snowflake ID are lost."),
-		 errhint(
-			 "In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
+	if (stored->damaged)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
+			 errdetail(
+				 "The layout and the time of the last snowflake ID are lost."),
+			 errhint(
+				 "In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
 }
 
 /* The database's layout, or that of the settings until one is pinned. */
@@ -106,8 +108,7 @@ reservation_layout(void)
 	{
 		Reservation stored = reservation_read();
 
-		if (stored.damaged)
-			reservation_report_damage(ERROR);
+		check_intact(&stored);
 		reservation_known = stored;
 		reservation_known.until = 0;
 	}
@@ -131,8 +132,7 @@ update(const Layout *layout,
 	counter_attach();
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
-	if (before.damaged)
-		reservation_report_damage(ERROR);
+	check_intact(&before);
 
 	after = before;
 	after.pinned = true;

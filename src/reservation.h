@@ -19,7 +19,6 @@ extern LOCKMODE reservation_lock_mode;
 extern void reservation_init(void);
 extern void reservation_hold(LOCKMODE mode);
 extern Reservation reservation_read(void);
-extern void reservation_report_damage(int elevel);
 extern Layout reservation_layout(void);
 extern void reservation_renew(const Layout *layout, int64 slack);
 extern Layout reservation_pin(const Layout *layout);

@@ -79,7 +79,7 @@ SQL
 $node->sql('CREATE EXTENSION dblink');
 my @ids = split /\n/, $node->sql(
 	sprintf <<'SQL', $node->connstr('postgres') =~ s/'//gr,
-SELECT FROM dblink_connect('%s') WHERE false;
+SELECT dblink_connect('%s') \gset
 BEGIN;
 DECLARE c CURSOR FOR SELECT snowflake_nextval(20) FROM generate_series(1, 1000);
 %s;

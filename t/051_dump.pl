@@ -129,10 +129,12 @@ $source->sql('CREATE DATABASE clone TEMPLATE app');
 restored_ok($source, 'clone', 'TEMPLATE');
 
 $source->sql('ALTER SEQUENCE snowflake_internal.reserved_until RESTART', db => 'clone');
-command_checks_all(
-	[ 'pg_dump', $source->connstr('clone') ],
-	0, [qr/^$highest\b/m], [qr/were altered/],
-	'altered sequences draw a warning but do not stop a dump');
+$db = new_database();
+like(
+	$target->messages('\i ' . dump_of($source, 'clone'), db => $db),
+	qr/WARNING: .* had lost its snowflake layout/,
+	'altered sequences do not stop a dump, and its restore tells of them');
+is($target->sql('SELECT max(id) FROM t', db => $db), $highest, '... with the rows whole');
 
 $source->sql('CREATE EXTENSION snowflake', db => 'template1');
 is( $target->messages(

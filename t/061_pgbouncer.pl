@@ -1,16 +1,15 @@
-#!/usr/bin/perl
-use strict;
-use warnings FATAL => 'all';
-use lib 't/lib';
-use SnowflakeNode;
-
 # Behind PgBouncer in transaction mode, clients take turns on a few backends.
 # IDs must stay unique, and snowflake_currval() must not pass between clients.
 
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
 use File::Spec;
 use IPC::Run;
 use List::Util qw(first);
 use PostgreSQL::Test::Utils;
+use SnowflakeNode;
 use Test::More;
 use Time::HiRes qw(sleep);
 

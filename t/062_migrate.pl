@@ -1,12 +1,11 @@
-#!/usr/bin/perl
-use strict;
-use warnings FATAL => 'all';
-use lib 't/lib';
-use SnowflakeNode;
-
 # The moves from other generators, run with the very SQL of docs/clients.md.
 
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
 use PostgreSQL::Test::Utils;
+use SnowflakeNode;
 use Test::More;
 
 my @blocks = slurp_file('docs/clients.md') =~ /^```sql\n(.*?)^```$/msg;
