@@ -7,6 +7,7 @@
 #   MAKE_OPTS          more arguments for make
 #   SNOWFLAKE_INSTALL  if set, install into that PostgreSQL for real, as builds
 #                      other than Debian's need before version 18
+#   SNOWFLAKE_SANITIZE if set, build with ASan and UBSan; not for the TAP tests
 
 set -euo pipefail
 
@@ -103,56 +104,69 @@ make_work_folder() {
     cd "$work"
 }
 
+# Runs make in the copy of the tree, by way of the command that comes first.
 run_make() {
     local options
 
     read -ra options <<<"${MAKE_OPTS-}"
+    [[ -z ${SNOWFLAKE_SANITIZE-} ]] ||
+        options+=("COPT=-fsanitize=address,undefined -fno-sanitize-recover=all")
     "${@:1:1}" make -s -C "$work/tree" PG_CONFIG="$PG_CONFIG" with_llvm=no "${options[@]}" "${@:2}"
 }
 
-# Builds a copy of the tree, since the server's user may be unable to read the
-# original.  Writes the settings that load it to $work/extension.conf.
-build_extension() {
-    local stage=$work/stage version
+# Writes the settings with which a server finds the extension under a DESTDIR.
+use_staged_files() {
+    local stage=$1 version
 
-    [[ -z ${SNOWFLAKE_INSTALL-} ]] || stage=
-    version=$("$PG_CONFIG" --version)
-    say "building for $version"
-
-    unset MAKEFLAGS MAKELEVEL
-    mkdir "$work/tree"
-    tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' . |
-        tar -C "$work/tree" -x
-    run_make env -j "$(nproc)" install DESTDIR="$stage"
-
-    version=${version#PostgreSQL }
-    if [[ -n $stage ]]; then
+    version=$("$PG_CONFIG" --version | grep -oE '[0-9]+' | sed -n 1p)
+    {
         echo "dynamic_library_path = '$stage$("$PG_CONFIG" --pkglibdir):\$libdir'"
-        if ((${version%%[!0-9]*} >= 18)); then
+        if ((version >= 18)); then
             echo "extension_control_path = '$stage$("$PG_CONFIG" --sharedir):\$system'"
         else
             echo "extension_destdir = '$stage'"
         fi
-    fi >"$work/extension.conf"
+    } >"$work/extension.conf"
+}
 
-    ((EUID != 0)) || chown -R nobody "$work"
+# Builds a copy of the tree, since the server's user may be unable to read the
+# original.
+build_extension() {
+    say "building for $("$PG_CONFIG" --version)"
+
+    unset MAKEFLAGS MAKELEVEL
+    mkdir "$work/tree"
+    tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' . |
+        tar -C "$work/tree" -x --no-same-owner
+
+    if [[ -n ${SNOWFLAKE_INSTALL-} ]]; then
+        run_make env -j "$(nproc)" install
+        touch "$work/extension.conf"
+    else
+        run_make env -j "$(nproc)" install DESTDIR="$work/stage"
+        use_staged_files "$work/stage"
+    fi
 }
 
 # Starts a server with these lines of configuration, and points libpq at it and
 # at nothing else.  It listens only on a socket in the private work folder.
 start_server() {
-    local name
+    local name environment=()
+
+    [[ -z ${SNOWFLAKE_SANITIZE-} ]] ||
+        environment=("LD_PRELOAD=$(gcc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0)
 
     for name in $(compgen -e PG); do
         [[ $name == PG_* ]] || unset "$name"
     done
     export PGHOST=$work PGPORT=5432 PGUSER=postgres PGDATABASE=postgres LC_ALL=C
 
+    ((EUID != 0)) || chown -R nobody "$work"
     unprivileged initdb -D "$work/data" -U postgres -A trust -E UTF8 -N >/dev/null
     printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$work'" \
         "include '$work/extension.conf'" "$@" >>"$work/data/postgresql.conf"
 
-    unprivileged pg_ctl start -s -D "$work/data" -l "$work/server.log" || {
+    unprivileged env "${environment[@]}" pg_ctl start -s -D "$work/data" -l "$work/server.log" || {
         cat "$work/server.log" >&2
         die "the server did not start; if it lacks extension_destdir, set SNOWFLAKE_INSTALL=yes"
     }

@@ -1,0 +1,1 @@
+SELECT count(:expression) FROM :table;

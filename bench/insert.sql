@@ -1,0 +1,1 @@
+INSERT INTO target (age) SELECT age FROM source;

@@ -1,0 +1,1 @@
+INSERT INTO target (id, age) SELECT id, age FROM keyed_source;

@@ -1,0 +1,1 @@
+INSERT INTO target (age) VALUES (42);
