@@ -266,5 +266,11 @@ CREATE FUNCTION snowflake_reset() RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
 COMMENT ON FUNCTION snowflake_reset() IS 'forgets the layout and which IDs were drawn, once the transaction commits';
 
+CREATE FUNCTION snowflake_adopt(tbl regclass, col name, machine_id integer DEFAULT NULL,
+        also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+    RETURNS TABLE (kind text, object text, detail text)
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
+COMMENT ON FUNCTION snowflake_adopt(regclass, name, integer, text[], boolean) IS 'moves an integer key to snowflake IDs';
+
 -- Dumps, COPY and the view must work whatever the default privileges are.
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_internal TO PUBLIC;
