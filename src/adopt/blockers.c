@@ -109,10 +109,39 @@ static const char narrow_operator_classes[] =
 	" WHERE narrow AND k.attnum = c.attnum AND NOT i.relispartition"
 	"   AND NOT opcdefault AND opcintype IN ('int2'::regtype, 'int4'::regtype)";
 
+/* ALTER TABLE would forget it, and updates of a published table then fail. */
+static const char partition_replica_identities[] =
+	"SELECT c.tbl, format('The partition would lose %s as its replica identity."
+	" Set that to DEFAULT or FULL, and to the new index afterwards.', i.tbl)"
+	" FROM id_column c JOIN pg_index ON indrelid = c.rel"
+	"   JOIN relation i ON i.rel = indexrelid"
+	" WHERE narrow AND attnum = ANY (indkey) AND indisreplident AND i.relispartition";
+
+/* ALTER TABLE reads constraints with the transaction's snapshot, as this does. */
+static const char unseen_constraints[] =
+	"SELECT identity, 'The constraint is newer than the snapshot of this transaction."
+	" Start another.'"
+	" FROM id_column JOIN dependency USING (rel, attnum),"
+	"   pg_identify_object(classid, objid, objsubid)"
+	" WHERE narrow AND classid = 'pg_constraint'::regclass"
+	"   AND pg_get_constraintdef(objid) IS NULL";
+
 static const char identity_sequence_users[] =
 	"SELECT identity, format('The %s uses %s, which goes with the identity."
 	" Give it a sequence of its own, or drop it.', type, sequence)"
 	" FROM sequence_user WHERE is_identity";
+
+/*
+ * From PostgreSQL 17 on, partitions share their parent's identity.  ATTACH
+ * PARTITION passes it down one level only, and DROP IDENTITY trips over that.
+ */
+static const char partitions_without_identity[] =
+	"SELECT c.tbl, 'The partition lacks the identity of its parent."
+	" Detach it, and attach it again.'"
+	" FROM id_column c JOIN pg_inherits ON inhrelid = c.rel"
+	"   JOIN id_column p ON p.rel = inhparent AND p.is_key"
+	" WHERE c.is_key AND c.attidentity = '' AND p.attidentity <> ''"
+	"   AND NOT EXISTS (SELECT FROM old_sequence WHERE is_identity AND owner = p.rel)";
 
 /*
  * A new ID must also exist wherever its column points.  Other partitions of a
@@ -121,7 +150,8 @@ static const char identity_sequence_users[] =
 static const char dead_end_foreign_keys[] =
 	"SELECT format('%I on %s', conname, c.tbl),"
 	"   format('The foreign key would look for new IDs in %s."
-	" Adopt that column instead, name it in \"also\", or drop the constraint.', t.col)"
+	" %s, or drop the constraint.', t.col, CASE WHEN is_key"
+	"     THEN 'Adopt that column instead' ELSE 'Name that column in \"also\"' END)"
 	" FROM id_column c JOIN link USING (rel, attnum)"
 	"   JOIN attribute t ON (t.rel, t.attnum) = (target_rel, target_attnum)"
 	" WHERE conparentid = 0"
@@ -137,7 +167,10 @@ static const Survey blockers[] = {
 	{BLOCKER, dependants},
 	{BLOCKER, row_type_users},
 	{BLOCKER, narrow_operator_classes},
+	{BLOCKER, partition_replica_identities},
+	{BLOCKER, unseen_constraints},
 	{BLOCKER, identity_sequence_users},
+	{BLOCKER, partitions_without_identity},
 	{BLOCKER, dead_end_foreign_keys},
 };
 

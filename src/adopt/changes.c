@@ -11,9 +11,13 @@
 
 /* In the order of execution. */
 static const char *const steps[] = {
-	/* A partition's default may call the sequence of its parent's identity. */
+	/*
+	 * A child's default may call the sequence of its parent's identity.  If it
+	 * shares that identity, its default is out of reach until the next step.
+	 */
 	"SELECT format('ALTER TABLE ONLY %s ALTER %I DROP DEFAULT', tbl, attname)"
-	" FROM id_column WHERE needs_default AND old_default IS NOT NULL",
+	" FROM id_column"
+	" WHERE needs_default AND old_default IS NOT NULL AND attidentity = ''",
 
 	/* A partition that shares its parent's identity loses it with the parent. */
 	"SELECT format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname)"

@@ -83,10 +83,11 @@ guess_layout(int64 key, int64 now, Layout *layout)
 	return layout_holds_ms(layout, now);
 }
 
-static char *
+static const char *
 advice_for_key(int64 key, const Reservation *stored, int64 now)
 {
 	Layout layout = stored->layout;
+	char *pin;
 
 	/* This is as far as snowflake_advance() goes. */
 	if (layout_ms_of(&layout, key) <= now + MS_PER_DAY)
@@ -95,16 +96,17 @@ advice_for_key(int64 key, const Reservation *stored, int64 now)
 			(long long) key);
 
 	if (!guess_layout(key, now, &layout))
-		return "No older epoch would clear the keys. Pin a layout with more machine or sequence bits, or renumber them.";
+		return "No older epoch would clear the keys. Pin the layout that made them, or renumber them.";
+
+	pin = psprintf("snowflake_pin('%s')", layout_to_cstring(&layout));
+	if (stored->pinned)
+		pin = psprintf(
+			"snowflake_reset(), %s and snowflake_advance() with the largest ID in use, in one transaction",
+			pin);
 
 	return psprintf(
-		"The keys seem to come from a generator with an older epoch. Pin its layout, or one that clears them: %ssnowflake_pin('%s')%s.",
-		stored->pinned ? "in one transaction, call snowflake_reset(), " :
-						 "call ",
-		layout_to_cstring(&layout),
-		stored->pinned ?
-			" and snowflake_advance() with the largest ID in the database" :
-			"");
+		"The keys seem to come from a generator with an older epoch. Pin its layout, or one that clears them: call %s.",
+		pin);
 }
 
 /* Sets the layout, machine id and first_ms.  Draws and pins nothing. */

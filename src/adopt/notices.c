@@ -77,7 +77,14 @@ static const char generating_triggers[] =
 	" WHERE is_key AND tgparentid = 0 AND tgtype & 7 = 7"
 	"   AND body ~ " WORD("'new\\.\"?' || " PATTERN("attname"));
 
-/* clang-format on */
+static const char partitioned_indexes[] =
+	"SELECT i.tbl, 'The indexes of its partitions are made anew from it,"
+	" and lose any name, option or comment of their own.'"
+	" FROM id_column c JOIN pg_index ON indrelid = c.rel"
+	"   JOIN relation i ON i.rel = indexrelid"
+	" WHERE narrow AND i.relkind = 'I' AND NOT i.relispartition"
+	"   AND (attnum = ANY (indkey) OR (c.rel, attnum, i.rel) IN"
+	"     (SELECT rel, attnum, objid FROM dependency WHERE classid = 'pg_class'::regclass))";
 
 static const char publications[] =
 	"SELECT quote_ident(pubname),"
@@ -98,11 +105,17 @@ static const char clients[] =
 	"   AND EXISTS (SELECT FROM id_column WHERE narrow OR needs_default)";
 
 static const Survey notices[] = {
-	{"sequence", old_sequences},	{"similar", similar_columns},
-	{"function", narrow_functions}, {"trigger", generating_triggers},
-	{"publication", publications},	{"always", lost_always},
+	{"sequence", old_sequences},
+	{"similar", similar_columns},
+	{"function", narrow_functions},
+	{"trigger", generating_triggers},
+	{"index", partitioned_indexes},
+	{"publication", publications},
+	{"always", lost_always},
 	{"clients", clients},
 };
+
+/* clang-format on */
 
 static const Survey local_setting = {
 	"setting",

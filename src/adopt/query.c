@@ -98,13 +98,14 @@ static const char vocabulary[] =
 	"    JOIN relation s ON refclassid = 'pg_class'::regclass AND refobjid = s.rel"
 	"  WHERE needs_default AND s.relkind = 'S'),"
 
-	/* Whatever else calls them */
+	/* What calls them, but for the key's defaults, which go first if they can */
 	" sequence_user AS ("
 	"  SELECT s.tbl AS sequence, is_identity, type, identity"
 	"  FROM old_sequence s JOIN dependency USING (rel),"
 	"    pg_identify_object(classid, objid, objsubid)"
 	"  WHERE deptype = 'n' AND (classid, objid, objsubid) NOT IN"
-	"    (SELECT 'pg_class'::regclass, rel, attnum FROM id_column WHERE is_key)),"
+	"    (SELECT 'pg_class'::regclass, rel, attnum FROM id_column"
+	"     WHERE is_key AND (attidentity = '' OR NOT is_identity))),"
 
 	/* The text of users' functions */
 	" routine AS ("

@@ -8,6 +8,9 @@
 
 #include "adopt.h"
 
+#define USUAL_HINT                                                            \
+	"Clear each blocker and call again. With dry_run => true, they come as rows."
+
 void
 adopt_report(Adoption *adoption, const char *kind, const char *object,
 			 const char *detail)
@@ -57,14 +60,9 @@ adopt_refuse_if_blocked(const Adoption *adoption)
 	}
 
 	if (blockers.len > 0)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("cannot move %s to snowflake IDs", adoption->key_name),
-			 errdetail_internal("%s", blockers.data),
-			 errhint(
-				 "%s",
-				 adoption->hint ?
-					 adoption->hint :
-					 "Clear each blocker and call again. With dry_run => true, they come as rows.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("cannot move %s to snowflake IDs", adoption->key_name),
+				 errdetail_internal("%s", blockers.data),
+				 errhint("%s", adoption->hint ? adoption->hint : USUAL_HINT)));
 }
