@@ -1,0 +1,60 @@
+-- What snowflake_adopt() asks a person to look at
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = error;
+SELECT snowflake_reset();
+CREATE SCHEMA adopt;
+SET search_path = adopt, public;
+
+CREATE TABLE categories (id serial PRIMARY KEY, code integer);
+CREATE TABLE product (category_id integer REFERENCES categories);
+
+-- Other users of the old sequence
+CREATE TABLE tag (id integer DEFAULT nextval('categories_id_seq'));
+CREATE VIEW last_key AS SELECT last_value FROM categories_id_seq;
+CREATE FUNCTION draw() RETURNS bigint LANGUAGE sql AS $$ SELECT nextval('categories_id_seq') $$;
+CREATE FUNCTION draw_atomic() RETURNS bigint RETURN nextval('categories_id_seq');
+SELECT object, detail FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'sequence';
+
+-- Similar names; none in "unlike" should be listed.
+CREATE DOMAIN small AS integer;
+CREATE TABLE alike (category_id integer, "parentCategoryId" smallint, categories_id small,
+    categoryid integer, zip_code integer);
+CREATE TABLE unlike (id integer, category_id bigint, subcategory_id integer, category_count integer,
+    old_category_id text, barcode integer);
+SELECT object FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'similar';
+SELECT object, detail FROM snowflake_adopt('categories', 'code', 1,
+    '{alike.category_id, alike.categories_id, alike.categoryid}', true) WHERE kind = 'similar';
+
+-- Functions; none named ok_* should be listed.
+CREATE FUNCTION by_argument(integer) RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM Categories WHERE id = $1';
+CREATE FUNCTION by_array(smallint[]) RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM product WHERE category_id = ANY ($1)';
+CREATE FUNCTION by_result() RETURNS integer LANGUAGE sql AS 'SELECT max(id) FROM categories';
+CREATE FUNCTION by_output(OUT a integer, OUT b text) LANGUAGE sql AS 'SELECT id, ''x'' FROM categories';
+CREATE FUNCTION by_standard_body(n integer) RETURNS bigint RETURN (SELECT count(*) + n FROM categories);
+CREATE PROCEDURE by_variable() LANGUAGE plpgsql AS 'DECLARE n int; BEGIN SELECT id INTO n FROM categories; END';
+CREATE FUNCTION ok_wide(bigint) RETURNS bigint LANGUAGE sql AS 'SELECT id FROM categories WHERE id = $1';
+CREATE FUNCTION ok_other(integer) RETURNS integer LANGUAGE sql AS 'SELECT $1 AS categories_seen';
+SELECT object, detail FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'function';
+
+-- Indexes of partitions
+CREATE TABLE stock (category integer REFERENCES categories, shop integer, UNIQUE (category, shop))
+    PARTITION BY LIST (shop);
+CREATE TABLE stock_1 PARTITION OF stock DEFAULT;
+CREATE INDEX by_predicate ON stock (shop) WHERE category > 0;
+CREATE INDEX ok_unrelated ON stock (shop);
+SELECT object, detail FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'index';
+
+-- A generator in a trigger, and a publication
+CREATE FUNCTION set_key() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := draw(); RETURN NEW; END';
+CREATE TRIGGER set_key BEFORE INSERT ON categories FOR EACH ROW EXECUTE FUNCTION set_key();
+CREATE TRIGGER too_late AFTER INSERT ON categories FOR EACH ROW EXECUTE FUNCTION set_key();
+CREATE PUBLICATION adopt_publication FOR TABLE product, tag;
+SELECT * FROM snowflake_adopt('categories', 'id', 1) WHERE kind IN ('trigger', 'publication');
+
+-- The old sequence still serves the others.
+INSERT INTO tag DEFAULT VALUES RETURNING id;
+
+DROP PUBLICATION adopt_publication;
+DROP SCHEMA adopt CASCADE;
+SELECT snowflake_reset();
