@@ -46,15 +46,14 @@ snowflake_pin(PG_FUNCTION_ARGS)
 	pinned = reservation_pin(&wanted);
 
 	if (!layout_equal(&wanted, &pinned))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("cannot pin snowflake layout \"%s\"",
-					layout_to_cstring(&wanted)),
-			 errdetail("The layout \"%s\" is already pinned.",
-					   layout_to_cstring(&pinned)),
-			 errhint(
-				 "To change it, call snowflake_reset(), snowflake_pin() and snowflake_advance() with the largest ID in use, in one transaction.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("cannot pin snowflake layout \"%s\"",
+						layout_to_cstring(&wanted)),
+				 errdetail("The layout \"%s\" is already pinned.",
+						   layout_to_cstring(&pinned)),
+				 errhint(
+					 "To change it, call snowflake_reset(), snowflake_pin() and snowflake_advance() with the largest ID in use, in one transaction.")));
 
 	PG_RETURN_VOID();
 }
@@ -66,15 +65,14 @@ check_within_a_day(const Layout *layout, int64 id)
 	int64 ms = layout_ms_of(layout, id);
 
 	if (ms > clock_wall_ms() + MS_PER_DAY && ms >= reservation_read().until)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			 errmsg("snowflake ID %lld is more than a day ahead of the clock",
-					(long long) id),
-			 errdetail("Its time is %s under the layout \"%s\".",
-					   ms_to_cstring(ms), layout_to_cstring(layout)),
-			 errhint(
-				 "Check the server's clock. If the ID comes from a generator with an older epoch, pin that generator's layout.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("snowflake ID %lld is more than a day ahead of the clock",
+						(long long) id),
+				 errdetail("Its time is %s under the layout \"%s\".",
+						   ms_to_cstring(ms), layout_to_cstring(layout)),
+				 errhint(
+					 "Check the server's clock. If the ID comes from a generator with an older epoch, pin that generator's layout.")));
 }
 
 /* STRICT, so that max(id) of an empty table may be passed. */
@@ -147,12 +145,11 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	check_may_steer("a restore of the snowflake layout");
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 	{
-		ereport(
-			WARNING,
-			(errcode(ERRCODE_WARNING),
-			 errmsg("the dumped database had lost its snowflake layout"),
-			 errhint(
-				 "Call snowflake_pin() with its old layout, and snowflake_advance() with the largest ID in use.")));
+		ereport(WARNING,
+				(errcode(ERRCODE_WARNING),
+				 errmsg("the dumped database had lost its snowflake layout"),
+				 errhint(
+					 "Call snowflake_pin() with its old layout, and snowflake_advance() with the largest ID in use.")));
 		PG_RETURN_BOOL(true);
 	}
 
@@ -167,16 +164,15 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	pinned = reservation_advance(&restored, until);
 
 	if (!layout_equal(&restored, &pinned))
-		ereport(
-			WARNING,
-			(errcode(ERRCODE_WARNING),
-			 errmsg(
-				 "ignoring a restored snowflake layout that differs from the pinned layout"),
-			 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
-					   layout_to_cstring(&pinned),
-					   layout_to_cstring(&restored)),
-			 errhint(
-				 "Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
+		ereport(WARNING,
+				(errcode(ERRCODE_WARNING),
+				 errmsg(
+					 "ignoring a restored snowflake layout that differs from the pinned layout"),
+				 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
+						   layout_to_cstring(&pinned),
+						   layout_to_cstring(&restored)),
+				 errhint(
+					 "Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
 
 	PG_RETURN_BOOL(true);
 }

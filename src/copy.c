@@ -35,10 +35,13 @@ find_twin(const FuncExpr *call)
 {
 	const Oid types[] = {INTERNALOID, INT4OID};
 
-	return GetSysCacheOid3(
-		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("nextval_in_copy"),
-		PointerGetDatum(buildoidvector(types, 1 + list_length(call->args))),
-		ObjectIdGetDatum(get_namespace_oid(STORE_SCHEMA, true)));
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+						   CStringGetDatum("nextval_in_copy"),
+						   PointerGetDatum(
+							   buildoidvector(types,
+											  1 + list_length(call->args))),
+						   ObjectIdGetDatum(
+							   get_namespace_oid(STORE_SCHEMA, true)));
 }
 
 static bool

@@ -49,12 +49,11 @@ timestamp_of(const Layout *layout, int64 id)
 	int64 ms = layout_ms_of(layout, id);
 
 	if (unlikely(ms > MAX_TIMESTAMP_MS))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-			 errmsg("time of snowflake ID %lld is out of range for timestamptz",
-					(long long) id),
-			 errhint("Check that the ID was made with this layout.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				 errmsg("time of snowflake ID %lld is out of range for timestamptz",
+						(long long) id),
+				 errhint("Check that the ID was made with this layout.")));
 	return ms_to_timestamp(ms);
 }
 
@@ -73,8 +72,7 @@ snowflake_timestamp(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	PG_RETURN_TIMESTAMPTZ(
-		timestamp_of(&layout, checked_id(PG_GETARG_INT64(0))));
+	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, checked_id(PG_GETARG_INT64(0))));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_machine);
@@ -92,8 +90,7 @@ snowflake_sequence(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	PG_RETURN_INT32(
-		layout_sequence_of(&layout, checked_id(PG_GETARG_INT64(0))));
+	PG_RETURN_INT32(layout_sequence_of(&layout, checked_id(PG_GETARG_INT64(0))));
 }
 
 /* Working out the row type costs far more than decoding, and it never changes. */
@@ -140,14 +137,14 @@ reject_time(Layout layout, TimestampTz t)
 {
 	char *given = pstrdup(timestamptz_to_str(t));
 
-	ereport(
-		ERROR,
-		(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-		 errmsg("time %s is out of range", given),
-		 errdetail("The layout holds times from %s until %s.",
-				   ms_to_cstring(layout.epoch),
-				   ms_to_cstring(layout_end_ms(&layout))),
-		 errhint("Use a time in that range, or a layout with another epoch.")));
+	ereport(ERROR,
+			(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+			 errmsg("time %s is out of range", given),
+			 errdetail("The layout holds times from %s until %s.",
+					   ms_to_cstring(layout.epoch),
+					   ms_to_cstring(layout_end_ms(&layout))),
+			 errhint(
+				 "Use a time in that range, or a layout with another epoch.")));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_compose);

@@ -56,12 +56,12 @@ void
 check_can_write(const char *action)
 {
 	if (XactReadOnly || RecoveryInProgress())
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-			 errmsg("cannot execute %s in a read-only transaction", action),
-			 RecoveryInProgress() ? errhint("Connect to the primary server.") :
-									errhint("Use a read-write transaction.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				 errmsg("cannot execute %s in a read-only transaction", action),
+				 RecoveryInProgress() ?
+					 errhint("Connect to the primary server.") :
+					 errhint("Use a read-write transaction.")));
 	PreventCommandIfParallelMode(action);
 }
 
@@ -166,12 +166,11 @@ get_machine_id(FunctionCallInfo fcinfo, int argno)
 	}
 
 	if (unlikely(PG_ARGISNULL(argno)))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-			 errmsg("machine id must not be null"),
-			 errhint(
-				 "Pass a machine id, or call snowflake_nextval() without one to use snowflake.machine_id.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				 errmsg("machine id must not be null"),
+				 errhint(
+					 "Pass a machine id, or call snowflake_nextval() without one to use snowflake.machine_id.")));
 	return PG_GETARG_INT32(argno);
 }
 
@@ -202,12 +201,11 @@ Datum
 snowflake_currval(PG_FUNCTION_ARGS)
 {
 	if (backend.last_id == NO_ID)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("no snowflake ID has been drawn in this transaction"),
-			 errhint(
-				 "Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that drew the ID.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("no snowflake ID has been drawn in this transaction"),
+				 errhint(
+					 "Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that drew the ID.")));
 
 	PG_RETURN_INT64(backend.last_id);
 }

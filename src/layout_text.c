@@ -94,9 +94,9 @@ layout_widths_problem(const Layout *layout)
 {
 	if (layout->machine_bits + layout->sequence_bits <= MAX_TOTAL_BITS)
 		return NULL;
-	return psprintf(
-		"The %d machine bits and %d sequence bits total more than %d.",
-		layout->machine_bits, layout->sequence_bits, MAX_TOTAL_BITS);
+	return psprintf("The %d machine bits and %d sequence bits total more than %d.",
+					layout->machine_bits, layout->sequence_bits,
+					MAX_TOTAL_BITS);
 }
 
 /* Steps back from end over any of chars, but not past start. */

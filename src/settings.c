@@ -101,35 +101,33 @@ define_layout_setting(LayoutField field, const char *name,
 void
 settings_init(void)
 {
-	define_layout_setting(
-		LAYOUT_EPOCH, "snowflake.epoch", "2023-01-01 00:00:00+00",
-		assign_epoch, "Sets the time from which snowflake IDs count.",
-		"A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
+	define_layout_setting(LAYOUT_EPOCH, "snowflake.epoch",
+						  "2023-01-01 00:00:00+00", assign_epoch,
+						  "Sets the time from which snowflake IDs count.",
+						  "A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
 
-	define_layout_setting(
-		LAYOUT_MACHINE_BITS, "snowflake.machine_bits", "10",
-		assign_machine_bits,
-		"Sets how many bits of a snowflake ID hold the machine id.",
-		"From 0 to 20. A database's first ID pins it.");
+	define_layout_setting(LAYOUT_MACHINE_BITS, "snowflake.machine_bits", "10",
+						  assign_machine_bits,
+						  "Sets how many bits of a snowflake ID hold the machine id.",
+						  "From 0 to 20. A database's first ID pins it.");
 
-	define_layout_setting(
-		LAYOUT_SEQUENCE_BITS, "snowflake.sequence_bits", "12",
-		assign_sequence_bits,
-		"Sets how many bits of a snowflake ID count within a millisecond.",
-		"From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
+	define_layout_setting(LAYOUT_SEQUENCE_BITS, "snowflake.sequence_bits",
+						  "12", assign_sequence_bits,
+						  "Sets how many bits of a snowflake ID count within a millisecond.",
+						  "From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
 
-	DefineCustomStringVariable(
-		"snowflake.machine_id",
-		"Sets the machine id of snowflake_nextval() without an argument.",
-		"Each server that writes to the same key space needs its own.",
-		&machine_id_text, "", PGC_SUSET, 0, NULL, assign_machine_id, NULL);
+	DefineCustomStringVariable("snowflake.machine_id",
+							   "Sets the machine id of snowflake_nextval() without an argument.",
+							   "Each server that writes to the same key space needs its own.",
+							   &machine_id_text, "", PGC_SUSET, 0, NULL,
+							   assign_machine_id, NULL);
 
-	DefineCustomIntVariable(
-		"snowflake.max_drift",
-		"Sets how far a burst may take snowflake IDs ahead of the clock.",
-		"Beyond it, callers that outrun the layout wait.",
-		&settings_max_drift_ms, DEFAULT_MAX_DRIFT_MS, 0, SECS_PER_HOUR * 1000,
-		PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("snowflake.max_drift",
+							"Sets how far a burst may take snowflake IDs ahead of the clock.",
+							"Beyond it, callers that outrun the layout wait.",
+							&settings_max_drift_ms, DEFAULT_MAX_DRIFT_MS, 0,
+							SECS_PER_HOUR * 1000, PGC_SUSET, GUC_UNIT_MS, NULL,
+							NULL, NULL);
 
 	MarkGUCPrefixReserved("snowflake");
 }
@@ -142,9 +140,8 @@ parse_layout_setting(LayoutField field, Layout *layout)
 	int64 number;
 
 	if (layout_field_was_refused[field] && !layout_field_is_set[field])
-		return psprintf(
-			"This connection tried to set snowflake.%s, which only superusers may.",
-			layout_field_names[field]);
+		return psprintf("This connection tried to set snowflake.%s, which only superusers may.",
+						layout_field_names[field]);
 
 	if (strnlen(str, MAX_INPUT_LENGTH + 1) > MAX_INPUT_LENGTH)
 		return psprintf("snowflake.%s is longer than %d bytes.",
@@ -152,9 +149,9 @@ parse_layout_setting(LayoutField field, Layout *layout)
 
 	if (field == LAYOUT_EPOCH && parse_decimal(str, &number) &&
 		epoch_lookalike(number))
-		problem = psprintf(
-			"That looks like %s, but a number would be read as Unix milliseconds.",
-			epoch_lookalike(number));
+		problem =
+			psprintf("That looks like %s, but a number would be read as Unix milliseconds.",
+					 epoch_lookalike(number));
 	else
 		problem = layout_parse_field(field, str, layout);
 
@@ -191,13 +188,12 @@ settings_layout(void)
 	const char *problem = settings_try_layout(&layout);
 
 	if (problem)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			 errmsg("invalid snowflake layout settings"),
-			 errdetail("%s", problem),
-			 errhint(
-				 "Correct the setting. The defaults are epoch '2023-01-01', machine_bits 10 and sequence_bits 12.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("invalid snowflake layout settings"),
+				 errdetail("%s", problem),
+				 errhint(
+					 "Correct the setting. The defaults are epoch '2023-01-01', machine_bits 10 and sequence_bits 12.")));
 	return layout;
 }
 
@@ -220,9 +216,8 @@ settings_conflict(const Layout *pinned)
 
 	if (layout_equal(&wanted, pinned))
 		return NULL;
-	return psprintf(
-		"The pinned layout is \"%s\", but the settings ask for \"%s\".",
-		layout_to_cstring(pinned), layout_to_cstring(&wanted));
+	return psprintf("The pinned layout is \"%s\", but the settings ask for \"%s\".",
+					layout_to_cstring(pinned), layout_to_cstring(&wanted));
 }
 
 /* Warns at most once a connection, and costs nothing when called again. */
@@ -239,14 +234,13 @@ settings_warn_of_conflict(const Layout *pinned)
 	compared_word = layout_to_word(pinned);
 	warned = conflict != NULL;
 	if (conflict)
-		ereport(
-			WARNING,
-			(errcode(ERRCODE_WARNING),
-			 errmsg(
-				 "ignoring snowflake settings that differ from the pinned layout"),
-			 errdetail("%s", conflict),
-			 errhint(
-				 "Remove the settings, or change the layout with snowflake_reset(), snowflake_pin() and snowflake_advance().")));
+		ereport(WARNING,
+				(errcode(ERRCODE_WARNING),
+				 errmsg(
+					 "ignoring snowflake settings that differ from the pinned layout"),
+				 errdetail("%s", conflict),
+				 errhint(
+					 "Remove the settings, or change the layout with snowflake_reset(), snowflake_pin() and snowflake_advance().")));
 }
 
 /* Says why a snowflake.machine_id that is set cannot be used, or NULL. */
@@ -256,11 +250,10 @@ settings_machine_id_problem(const Layout *layout)
 	if (machine_id_text[0] == '\0' ||
 		field_fits(settings_machine_id, layout->machine_bits))
 		return NULL;
-	return psprintf(
-		"snowflake.machine_id is \"%.*s\", not a whole number from 0 to %d.",
-		pg_mbcliplen(machine_id_text, (int) strlen(machine_id_text),
-					 NAMEDATALEN),
-		machine_id_text, (1 << layout->machine_bits) - 1);
+	return psprintf("snowflake.machine_id is \"%.*s\", not a whole number from 0 to %d.",
+					pg_mbcliplen(machine_id_text,
+								 (int) strlen(machine_id_text), NAMEDATALEN),
+					machine_id_text, (1 << layout->machine_bits) - 1);
 }
 
 /* Raises the error for settings_machine_id == NO_MACHINE_ID. */
@@ -270,20 +263,18 @@ settings_reject_machine_id(const Layout *layout)
 	int64 number;
 
 	if (machine_id_text[0] == '\0')
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("snowflake.machine_id is not set"),
-			 errhint(
-				 "Set snowflake.machine_id to a number that no other server uses, or pass a machine id, as in snowflake_nextval(1).")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("snowflake.machine_id is not set"),
+				 errhint(
+					 "Set snowflake.machine_id to a number that no other server uses, or pass a machine id, as in snowflake_nextval(1).")));
 
-	ereport(
-		ERROR,
-		(errcode(parse_decimal(machine_id_text, &number) ?
-					 ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE :
-					 ERRCODE_INVALID_PARAMETER_VALUE),
-		 errmsg("invalid snowflake.machine_id"),
-		 errdetail("%s", settings_machine_id_problem(layout)),
-		 errhint(
-			 "Set it to a number in that range that no other server uses.")));
+	ereport(ERROR,
+			(errcode(parse_decimal(machine_id_text, &number) ?
+						 ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE :
+						 ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("invalid snowflake.machine_id"),
+			 errdetail("%s", settings_machine_id_problem(layout)),
+			 errhint(
+				 "Set it to a number in that range that no other server uses.")));
 }

@@ -47,9 +47,8 @@ clock_problem(const CounterStatus *status)
 {
 	if (!status->far_ahead)
 		return NULL;
-	return psprintf(
-		"The clock is far behind the IDs, whose time runs on from %s.",
-		ms_to_cstring(status->next_ms));
+	return psprintf("The clock is far behind the IDs, whose time runs on from %s.",
+					ms_to_cstring(status->next_ms));
 }
 
 static const char *
@@ -58,9 +57,8 @@ lifetime_problem(const Layout *layout, int64 next_ms)
 	int64 end = layout_end_ms(layout);
 
 	if (next_ms < layout->epoch)
-		return psprintf(
-			"The clock is before the epoch %s, so no ID can be drawn.",
-			ms_to_cstring(layout->epoch));
+		return psprintf("The clock is before the epoch %s, so no ID can be drawn.",
+						ms_to_cstring(layout->epoch));
 	if (next_ms >= end)
 		return psprintf("The layout ran out at %s, so no ID can be drawn.",
 						ms_to_cstring(end));

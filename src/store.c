@@ -60,13 +60,12 @@ find_sequence(int which)
 								  get_namespace_oid(STORE_SCHEMA, true));
 
 	if (get_rel_relkind(relid) != RELKIND_SEQUENCE)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("sequence %s.%s does not exist", STORE_SCHEMA,
-					sequence_names[which]),
-			 errhint(
-				 "Create the snowflake extension if it was dropped. If it was renamed in part, or made from another project's files, drop it and create it again.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("sequence %s.%s does not exist", STORE_SCHEMA,
+						sequence_names[which]),
+				 errhint(
+					 "Create the snowflake extension if it was dropped. If it was renamed in part, or made from another project's files, drop it and create it again.")));
 	return relid;
 }
 
@@ -112,8 +111,9 @@ sequence_on(Page page)
 {
 	HeapTupleData tuple;
 
-	tuple.t_data = (HeapTupleHeader) PageGetItem(
-		page, PageGetItemId(page, FirstOffsetNumber));
+	tuple.t_data =
+		(HeapTupleHeader) PageGetItem(page,
+									  PageGetItemId(page, FirstOffsetNumber));
 	return (Form_pg_sequence_data) GETSTRUCT(&tuple);
 }
 
@@ -164,8 +164,9 @@ store_write(const Store *store, const Reservation *stored)
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
 		/* Less its hole, the image of such a page is about 80 bytes. */
-		Form_pg_sequence_data sequence = sequence_on(GenericXLogRegisterBuffer(
-			xlog, store->buffers[i], GENERIC_XLOG_FULL_IMAGE));
+		Form_pg_sequence_data sequence =
+			sequence_on(GenericXLogRegisterBuffer(xlog, store->buffers[i],
+												  GENERIC_XLOG_FULL_IMAGE));
 
 		sequence->last_value = MARKER + values[i];
 		sequence->is_called = true;

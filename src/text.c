@@ -88,10 +88,9 @@ parse_id(const text *input)
 			count++;
 		}
 		else if (str[i] != '-')
-			reject_text(
-				input,
-				psprintf("Character %d is not a digit of Crockford's base 32.",
-						 i + 1));
+			reject_text(input,
+						psprintf("Character %d is not a digit of Crockford's base 32.",
+								 i + 1));
 	}
 
 	if (count != TEXT_LENGTH)

@@ -43,9 +43,10 @@ check_not_null(bool is_null, const char *what, const char *hint)
 void
 adopt_read_arguments(Adoption *adoption, FunctionCallInfo fcinfo)
 {
-	char *generator = quote_qualified_identifier(
-		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)),
-		"snowflake_nextval");
+	char *generator =
+		quote_qualified_identifier(get_namespace_name(get_func_namespace(
+									   fcinfo->flinfo->fn_oid)),
+								   "snowflake_nextval");
 
 	check_not_null(PG_ARGISNULL(ARG_TABLE), "table",
 				   "Name the table that has the key.");
@@ -85,12 +86,11 @@ check_table(Oid relid)
 
 	if ((kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
 		IsCatalogRelationOid(relid))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			 errmsg("\"%s\" is not a user table", name),
-			 errhint(
-				 "Name the ordinary or partitioned table that stores the rows.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				 errmsg("\"%s\" is not a user table", name),
+				 errhint(
+					 "Name the ordinary or partitioned table that stores the rows.")));
 
 	return name;
 }
@@ -114,12 +114,11 @@ check_column(Oid relid, const char *column, const char *hint_if_missing)
 	attribute = (Form_pg_attribute) GETSTRUCT(tuple);
 	type = getBaseType(attribute->atttypid);
 	if (type != INT2OID && type != INT4OID && type != INT8OID)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_DATATYPE_MISMATCH),
-			 errmsg("column \"%s\" of relation \"%s\" is of type %s", column,
-					table, format_type_be(attribute->atttypid)),
-			 errhint("Name a column of type smallint, integer or bigint.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_DATATYPE_MISMATCH),
+				 errmsg("column \"%s\" of relation \"%s\" is of type %s",
+						column, table, format_type_be(attribute->atttypid)),
+				 errhint("Name a column of type smallint, integer or bigint.")));
 
 	return attribute;
 }
@@ -130,9 +129,9 @@ resolve_key(Adoption *adoption)
 	Oid relid = adoption->table;
 	char *table = check_table(relid);
 	char *column = NameStr(*adoption->column);
-	Form_pg_attribute key = check_column(
-		relid, column,
-		"Give the column's name as it is stored: in its exact case, and without double quotes.");
+	Form_pg_attribute key =
+		check_column(relid, column,
+					 "Give the column's name as it is stored: in its exact case, and without double quotes.");
 
 	/* Before any lock, so that a stranger cannot hold up the table. */
 	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
@@ -142,16 +141,16 @@ resolve_key(Adoption *adoption)
 
 	/* Rows that come through the parent would still get the old default. */
 	if (key->attinhcount > 0)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			 errmsg("column \"%s\" of relation \"%s\" is inherited", column,
-					table),
-			 errhint(
-				 "Name the topmost table that has the column; its partitions and children follow.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				 errmsg("column \"%s\" of relation \"%s\" is inherited",
+						column, table),
+				 errhint(
+					 "Name the topmost table that has the column; its partitions and children follow.")));
 
-	adoption->table_name = quote_qualified_identifier(
-		get_namespace_name(get_rel_namespace(relid)), table);
+	adoption->table_name =
+		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+								   table);
 	adoption->key_name =
 		psprintf("%s.%s", adoption->table_name, quote_identifier(column));
 

@@ -83,9 +83,8 @@ adopt_plan_changes(Adoption *adoption)
 	}
 
 	if (commands == NIL)
-		adopt_report(
-			adoption, "unchanged", adoption->key_name,
-			"The key has this default, and all its columns are wide enough.");
+		adopt_report(adoption, "unchanged", adoption->key_name,
+					 "The key has this default, and all its columns are wide enough.");
 	else
 		adopt_survey(adoption, descriptions, lengthof(descriptions));
 

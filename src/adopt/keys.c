@@ -37,11 +37,9 @@ check_machine(Adoption *adoption)
 	else if (problem == NULL && settings_machine_id != NO_MACHINE_ID)
 		adoption->machine_id = settings_machine_id;
 	else
-		adopt_report(
-			adoption, BLOCKER, "snowflake.machine_id",
-			psprintf(
-				"%s Pass machine_id, or set snowflake.machine_id for the server.",
-				problem ? problem : "There is no machine id."));
+		adopt_report(adoption, BLOCKER, "snowflake.machine_id",
+					 psprintf("%s Pass machine_id, or set snowflake.machine_id for the server.",
+							  problem ? problem : "There is no machine id."));
 }
 
 /* Zero if there is no positive key. */
@@ -91,22 +89,20 @@ advice_for_key(int64 key, const Reservation *stored, int64 now)
 
 	/* This is as far as snowflake_advance() goes. */
 	if (layout_ms_of(&layout, key) <= now + MS_PER_DAY)
-		return psprintf(
-			"The keys seem to come from a generator that is slightly ahead. Stop it, and call snowflake_advance(%lld).",
-			(long long) key);
+		return psprintf("The keys seem to come from a generator that is slightly ahead. Stop it, and call snowflake_advance(%lld).",
+						(long long) key);
 
 	if (!guess_layout(key, now, &layout))
 		return "No older epoch would clear the keys. Pin the layout that made them, or renumber them.";
 
 	pin = psprintf("snowflake_pin('%s')", layout_to_cstring(&layout));
 	if (stored->pinned)
-		pin = psprintf(
-			"snowflake_reset(), %s and snowflake_advance() with the largest ID in use, in one transaction",
-			pin);
+		pin =
+			psprintf("snowflake_reset(), %s and snowflake_advance() with the largest ID in use, in one transaction",
+					 pin);
 
-	return psprintf(
-		"The keys seem to come from a generator with an older epoch. Pin its layout, or one that clears them: call %s.",
-		pin);
+	return psprintf("The keys seem to come from a generator with an older epoch. Pin its layout, or one that clears them: call %s.",
+					pin);
 }
 
 /* Sets the layout, machine id and first_ms.  Draws and pins nothing. */
@@ -132,12 +128,12 @@ adopt_check_generator(Adoption *adoption)
 		adoption->first_ms++;
 
 	if (!layout_holds_ms(&layout, adoption->first_ms))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-			 errmsg("snowflake layout \"%s\" has no IDs for the present time",
-					layout_to_cstring(&layout)),
-			 errhint("Correct the server's clock, or choose another epoch.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				 errmsg("snowflake layout \"%s\" has no IDs for the present time",
+						layout_to_cstring(&layout)),
+				 errhint(
+					 "Correct the server's clock, or choose another epoch.")));
 
 	if (key_ms > status.next_ms)
 	{

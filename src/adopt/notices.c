@@ -129,15 +129,15 @@ static const Survey local_setting = {
 static void
 report_first_id(Adoption *adoption)
 {
-	SPITupleTable *rows = adopt_query(
-		adoption,
-		"SELECT FROM id_column WHERE is_key AND rel = $1 AND (narrow OR needs_default)");
+	SPITupleTable *rows =
+		adopt_query(adoption,
+					"SELECT FROM id_column WHERE is_key AND rel = $1 AND (narrow OR needs_default)");
 	int64 first_id = layout_pack(&adoption->layout, adoption->first_ms, 0, 0);
 
 	if (rows->numvals > 0)
-		adopt_report(
-			adoption, "first_id", psprintf("%lld", (long long) first_id),
-			"New IDs start here. Smaller keys are the old ones, which hold no time unless this layout made them.");
+		adopt_report(adoption, "first_id",
+					 psprintf("%lld", (long long) first_id),
+					 "New IDs start here. Smaller keys are the old ones, which hold no time unless this layout made them.");
 }
 
 void

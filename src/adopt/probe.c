@@ -128,8 +128,9 @@ parse_with_id(Probe *probe, const char *sql)
 	Node *expression;
 
 	addNSItemToQuery(pstate,
-					 addRangeTableEntryForRelation(
-						 pstate, table, AccessShareLock, NULL, false, true),
+					 addRangeTableEntryForRelation(pstate, table,
+												   AccessShareLock, NULL,
+												   false, true),
 					 false, true, true);
 	pstate->p_pre_columnref_hook = substitute_id;
 	pstate->p_ref_hook_state = probe;
@@ -220,9 +221,10 @@ try_tree(Probe *probe, Node *tree)
 	if (tree == NULL)
 		return PASSES;
 
-	sql = deparse_expression(
-		tree, deparse_context_for(get_rel_name(probe->relid), probe->relid),
-		false, true);
+	sql = deparse_expression(tree,
+							 deparse_context_for(get_rel_name(probe->relid),
+												 probe->relid),
+							 false, true);
 
 	return try_sql(probe, IsA(tree, List) ? psprintf("ROW(%s)", sql) : sql);
 }
@@ -261,23 +263,17 @@ report_expression(Adoption *adoption, const SPITupleTable *rows, uint64 row,
 	char *noun = adopt_text(rows, row, COLUMN_NOUN);
 
 	if (verdict == FAILS)
-		adopt_report(
-			adoption, BLOCKER, object,
-			psprintf(
-				"The %s fails for a new ID in %s: %s. Drop it, and create it afterwards in a form that takes a bigint.",
-				noun, column, error));
+		adopt_report(adoption, BLOCKER, object,
+					 psprintf("The %s fails for a new ID in %s: %s. Drop it, and create it afterwards in a form that takes a bigint.",
+							  noun, column, error));
 	else if (verdict == REJECTS)
-		adopt_report(
-			adoption, BLOCKER, object,
-			psprintf(
-				"The constraint would reject a new ID in %s. Drop or loosen it.",
-				column));
+		adopt_report(adoption, BLOCKER, object,
+					 psprintf("The constraint would reject a new ID in %s. Drop or loosen it.",
+							  column));
 	else if (verdict == DEPENDS)
-		adopt_report(
-			adoption, "constraint", object,
-			psprintf(
-				"Whether it accepts a new ID in %s depends on other columns.",
-				column));
+		adopt_report(adoption, "constraint", object,
+					 psprintf("Whether it accepts a new ID in %s depends on other columns.",
+							  column));
 }
 
 /* Each judge reports on one row of its query, given one probe per sample. */
@@ -320,11 +316,10 @@ judge_domain(Adoption *adoption, const SPITupleTable *rows, uint64 row,
 	{
 		if (try_sql(probe, cast) == FAILS)
 		{
-			adopt_report(
-				adoption, BLOCKER, adopt_text(rows, row, COLUMN_FULL_NAME),
-				psprintf(
-					"The domain %s would reject a new ID. Drop or loosen its constraint.",
-					format_type_be_qualified(probe->type)));
+			adopt_report(adoption, BLOCKER,
+						 adopt_text(rows, row, COLUMN_FULL_NAME),
+						 psprintf("The domain %s would reject a new ID. Drop or loosen its constraint.",
+								  format_type_be_qualified(probe->type)));
 			return;
 		}
 	}
@@ -338,9 +333,9 @@ judge_partitions(Adoption *adoption, const SPITupleTable *rows, uint64 row,
 	{
 		if (lacks_partition(probe))
 		{
-			adopt_report(
-				adoption, BLOCKER, adopt_text(rows, row, COLUMN_FULL_NAME),
-				"No partition would take a new ID. Add one, with bounds from snowflake_lower_bound(), or a default partition.");
+			adopt_report(adoption, BLOCKER,
+						 adopt_text(rows, row, COLUMN_FULL_NAME),
+						 "No partition would take a new ID. Add one, with bounds from snowflake_lower_bound(), or a default partition.");
 			return;
 		}
 	}

@@ -30,12 +30,12 @@ adopt_survey(Adoption *adoption, const Survey *surveys, int count)
 {
 	for (int i = 0; i < count; i++)
 	{
-		SPITupleTable *rows = adopt_query(
-			adoption,
-			psprintf("SELECT DISTINCT object COLLATE \"C\", detail COLLATE \"C\""
-					 " FROM (%s) AS survey(object, detail)"
-					 " WHERE object IS NOT NULL ORDER BY 1, 2",
-					 surveys[i].sql));
+		SPITupleTable *rows =
+			adopt_query(adoption,
+						psprintf("SELECT DISTINCT object COLLATE \"C\", detail COLLATE \"C\""
+								 " FROM (%s) AS survey(object, detail)"
+								 " WHERE object IS NOT NULL ORDER BY 1, 2",
+								 surveys[i].sql));
 
 		for (uint64 row = 0; row < rows->numvals; row++)
 			adopt_report(adoption, surveys[i].kind, adopt_text(rows, row, 1),
