@@ -153,8 +153,11 @@ build_extension() {
 start_server() {
     local name environment=()
 
-    [[ -z ${SNOWFLAKE_SANITIZE-} ]] ||
-        environment=("LD_PRELOAD=$(gcc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0)
+    if [[ -n ${SNOWFLAKE_SANITIZE-} ]]; then
+        # An empty library starts ASan early; started by another's constructor, it hangs.
+        gcc -shared -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o "$work/asan.so"
+        environment=("LD_PRELOAD=$(gcc -print-file-name=libasan.so) $work/asan.so" ASAN_OPTIONS=detect_leaks=0)
+    fi
 
     for name in $(compgen -e PG); do
         [[ $name == PG_* ]] || unset "$name"

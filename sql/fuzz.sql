@@ -1,6 +1,7 @@
 -- Seeded mutations of valid input.  A parser gives a value that survives a
--- round trip, or its own error.  For a longer run, set PGOPTIONS to
--- "-c fuzz.rounds=1000000".
+-- round trip, or its own error.  FUZZ_ROUNDS makes the run longer.
+\set rounds `echo "${FUZZ_ROUNDS:-2000}"`
+SET fuzz.rounds = :rounds;
 SELECT snowflake_reset();
 SELECT setseed(0.42);
 
@@ -31,7 +32,7 @@ DECLARE
     accepted int := 0;
     refused int := 0;
 BEGIN
-    FOR i IN 1..coalesce(current_setting('fuzz.rounds', true), '2000')::int LOOP
+    FOR i IN 1..current_setting('fuzz.rounds')::int LOOP
         input := mutated(seeds);
         result := outcome(format(parse, input));
         IF starts_with(result, sqlstate || ' ') THEN

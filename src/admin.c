@@ -52,8 +52,7 @@ snowflake_pin(PG_FUNCTION_ARGS)
 						layout_to_cstring(&wanted)),
 				 errdetail("The layout \"%s\" is already pinned.",
 						   layout_to_cstring(&pinned)),
-				 errhint(
-					 "To change it, call snowflake_reset(), snowflake_pin() and snowflake_advance() with the largest ID in use, in one transaction.")));
+				 errhint("To change it, call snowflake_reset(), snowflake_pin() and snowflake_advance() with the largest ID in use, in one transaction.")));
 
 	PG_RETURN_VOID();
 }
@@ -71,8 +70,7 @@ check_within_a_day(const Layout *layout, int64 id)
 						(long long) id),
 				 errdetail("Its time is %s under the layout \"%s\".",
 						   ms_to_cstring(ms), layout_to_cstring(layout)),
-				 errhint(
-					 "Check the server's clock. If the ID comes from a generator with an older epoch, pin that generator's layout.")));
+				 errhint("Check the server's clock. If the ID comes from a generator with an older epoch, pin that generator's layout.")));
 }
 
 /* STRICT, so that max(id) of an empty table may be passed. */
@@ -148,8 +146,7 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 		ereport(WARNING,
 				(errcode(ERRCODE_WARNING),
 				 errmsg("the dumped database had lost its snowflake layout"),
-				 errhint(
-					 "Call snowflake_pin() with its old layout, and snowflake_advance() with the largest ID in use.")));
+				 errhint("Call snowflake_pin() with its old layout, and snowflake_advance() with the largest ID in use.")));
 		PG_RETURN_BOOL(true);
 	}
 
@@ -164,15 +161,13 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	pinned = reservation_advance(&restored, until);
 
 	if (!layout_equal(&restored, &pinned))
-		ereport(WARNING,
-				(errcode(ERRCODE_WARNING),
-				 errmsg(
-					 "ignoring a restored snowflake layout that differs from the pinned layout"),
-				 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
-						   layout_to_cstring(&pinned),
-						   layout_to_cstring(&restored)),
-				 errhint(
-					 "Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
+		ereport(
+			WARNING,
+			(errcode(ERRCODE_WARNING),
+			 errmsg("ignoring a restored snowflake layout that differs from the pinned layout"),
+			 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
+					   layout_to_cstring(&pinned), layout_to_cstring(&restored)),
+			 errhint("Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
 
 	PG_RETURN_BOOL(true);
 }

@@ -110,8 +110,7 @@ static pg_attribute_unused() int DecodeDateTimeSoftly(char **field, int *ftype,
 static inline void
 hint_at_preloading(void *arg)
 {
-	errhint(
-		"Restart the server. To rule this out, add snowflake to shared_preload_libraries.");
+	errhint("Restart the server. To rule this out, add snowflake to shared_preload_libraries.");
 }
 
 /*

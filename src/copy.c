@@ -34,14 +34,13 @@ static Oid
 find_twin(const FuncExpr *call)
 {
 	const Oid types[] = {INTERNALOID, INT4OID};
+	oidvector *signature = buildoidvector(types, 1 + list_length(call->args));
+	Oid schema = get_namespace_oid(STORE_SCHEMA, true);
 
 	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
 						   CStringGetDatum("nextval_in_copy"),
-						   PointerGetDatum(
-							   buildoidvector(types,
-											  1 + list_length(call->args))),
-						   ObjectIdGetDatum(
-							   get_namespace_oid(STORE_SCHEMA, true)));
+						   PointerGetDatum(signature),
+						   ObjectIdGetDatum(schema));
 }
 
 static bool
@@ -82,7 +81,8 @@ snowflake_nextval_support(PG_FUNCTION_ARGS)
 	token = makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum), (Datum) 0,
 					  false, true);
 
-	PG_RETURN_POINTER(
-		makeFuncExpr(twin, INT8OID, lcons(token, list_copy(call->args)),
-					 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+	PG_RETURN_POINTER(makeFuncExpr(twin, INT8OID,
+								   lcons(token, list_copy(call->args)),
+								   InvalidOid, InvalidOid,
+								   COERCE_EXPLICIT_CALL));
 }

@@ -303,8 +303,8 @@ next_position(Position unused, const Layout *layout, int64 now)
 	 * id % n would put them on one shard.
 	 */
 	if (now > unused.ms)
-		next = (Position){now, (int32) (murmurhash32((uint32) now) &
-										((capacity - 1) / 4))};
+		next = (Position){
+			now, (int32) (murmurhash32((uint32) now) & ((capacity - 1) / 4))};
 	else if (unused.sequence >= (int32) capacity)
 		next = (Position){unused.ms + 1, 0};
 
@@ -388,14 +388,13 @@ counter_take(const Reservation *durable, int length, Run *run)
 	LWLockRelease(&shared->lock);
 
 	if (log_drift)
-		ereport(LOG,
-				(errmsg("the clock is %lld seconds behind the snowflake IDs of database %u",
-						(long long) ((run->ms - now) / MS_PER_SECOND),
-						MyDatabaseId),
-				 errdetail("IDs stay unique and rising, but their time runs on from %s.",
-						   ms_to_cstring(run->ms)),
-				 errhint(
-					 "Check the server's clock and the view snowflake_status.")));
+		ereport(
+			LOG,
+			(errmsg("the clock is %lld seconds behind the snowflake IDs of database %u",
+					(long long) ((run->ms - now) / MS_PER_SECOND), MyDatabaseId),
+			 errdetail("IDs stay unique and rising, but their time runs on from %s.",
+					   ms_to_cstring(run->ms)),
+			 errhint("Check the server's clock and the view snowflake_status.")));
 
 	return result;
 }
@@ -429,15 +428,13 @@ reject_time(const Layout *layout, int64 ms)
 				(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				 errmsg("the clock is before the snowflake epoch %s",
 						ms_to_cstring(layout->epoch)),
-				 errhint(
-					 "Correct the server's clock, or choose an earlier epoch.")));
+				 errhint("Correct the server's clock, or choose an earlier epoch.")));
 
 	ereport(ERROR,
 			(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 			 errmsg("the time bits of the snowflake layout ran out at %s",
 					ms_to_cstring(layout_end_ms(layout))),
-			 errhint(
-				 "Correct the server's clock, or choose a layout with a later epoch or more time bits.")));
+			 errhint("Correct the server's clock, or choose a layout with a later epoch or more time bits.")));
 }
 
 /*

@@ -128,8 +128,8 @@ snowflake_decode(PG_FUNCTION_ARGS)
 	};
 	bool nulls[lengthof(values)] = {false};
 
-	return HeapTupleGetDatum(
-		heap_form_tuple(decoded_row_type(fcinfo), values, nulls));
+	return HeapTupleGetDatum(heap_form_tuple(decoded_row_type(fcinfo), values,
+											 nulls));
 }
 
 pg_noreturn static void
@@ -143,8 +143,7 @@ reject_time(Layout layout, TimestampTz t)
 			 errdetail("The layout holds times from %s until %s.",
 					   ms_to_cstring(layout.epoch),
 					   ms_to_cstring(layout_end_ms(&layout))),
-			 errhint(
-				 "Use a time in that range, or a layout with another epoch.")));
+			 errhint("Use a time in that range, or a layout with another epoch.")));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_compose);

@@ -169,8 +169,7 @@ get_machine_id(FunctionCallInfo fcinfo, int argno)
 		ereport(ERROR,
 				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				 errmsg("machine id must not be null"),
-				 errhint(
-					 "Pass a machine id, or call snowflake_nextval() without one to use snowflake.machine_id.")));
+				 errhint("Pass a machine id, or call snowflake_nextval() without one to use snowflake.machine_id.")));
 	return PG_GETARG_INT32(argno);
 }
 
@@ -204,8 +203,7 @@ snowflake_currval(PG_FUNCTION_ARGS)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("no snowflake ID has been drawn in this transaction"),
-				 errhint(
-					 "Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that drew the ID.")));
+				 errhint("Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that drew the ID.")));
 
 	PG_RETURN_INT64(backend.last_id);
 }

@@ -33,6 +33,5 @@ layout_reject_negative_id(int64 id)
 	ereport(ERROR,
 			(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 			 errmsg("snowflake ID %lld is negative", (long long) id),
-			 errhint(
-				 "Pass only IDs that a snowflake generator made; their sign bit is always clear.")));
+			 errhint("Pass only IDs that a snowflake generator made; their sign bit is always clear.")));
 }

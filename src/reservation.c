@@ -89,13 +89,12 @@ static void
 check_intact(const Reservation *stored)
 {
 	if (stored->damaged)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
-				 errdetail(
-					 "The layout and the time of the last snowflake ID are lost."),
-				 errhint(
-					 "In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
+			 errdetail("The layout and the time of the last snowflake ID are lost."),
+			 errhint("In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
 }
 
 /* The database's layout, or that of the settings until one is pinned. */

@@ -101,26 +101,27 @@ define_layout_setting(LayoutField field, const char *name,
 void
 settings_init(void)
 {
-	define_layout_setting(LAYOUT_EPOCH, "snowflake.epoch",
-						  "2023-01-01 00:00:00+00", assign_epoch,
-						  "Sets the time from which snowflake IDs count.",
-						  "A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
+	define_layout_setting(
+		LAYOUT_EPOCH, "snowflake.epoch", "2023-01-01 00:00:00+00",
+		assign_epoch, "Sets the time from which snowflake IDs count.",
+		"A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
 
 	define_layout_setting(LAYOUT_MACHINE_BITS, "snowflake.machine_bits", "10",
 						  assign_machine_bits,
 						  "Sets how many bits of a snowflake ID hold the machine id.",
 						  "From 0 to 20. A database's first ID pins it.");
 
-	define_layout_setting(LAYOUT_SEQUENCE_BITS, "snowflake.sequence_bits",
-						  "12", assign_sequence_bits,
-						  "Sets how many bits of a snowflake ID count within a millisecond.",
-						  "From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
+	define_layout_setting(
+		LAYOUT_SEQUENCE_BITS, "snowflake.sequence_bits", "12",
+		assign_sequence_bits,
+		"Sets how many bits of a snowflake ID count within a millisecond.",
+		"From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
 
-	DefineCustomStringVariable("snowflake.machine_id",
-							   "Sets the machine id of snowflake_nextval() without an argument.",
-							   "Each server that writes to the same key space needs its own.",
-							   &machine_id_text, "", PGC_SUSET, 0, NULL,
-							   assign_machine_id, NULL);
+	DefineCustomStringVariable(
+		"snowflake.machine_id",
+		"Sets the machine id of snowflake_nextval() without an argument.",
+		"Each server that writes to the same key space needs its own.",
+		&machine_id_text, "", PGC_SUSET, 0, NULL, assign_machine_id, NULL);
 
 	DefineCustomIntVariable("snowflake.max_drift",
 							"Sets how far a burst may take snowflake IDs ahead of the clock.",
@@ -192,8 +193,7 @@ settings_layout(void)
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				 errmsg("invalid snowflake layout settings"),
 				 errdetail("%s", problem),
-				 errhint(
-					 "Correct the setting. The defaults are epoch '2023-01-01', machine_bits 10 and sequence_bits 12.")));
+				 errhint("Correct the setting. The defaults are epoch '2023-01-01', machine_bits 10 and sequence_bits 12.")));
 	return layout;
 }
 
@@ -236,11 +236,9 @@ settings_warn_of_conflict(const Layout *pinned)
 	if (conflict)
 		ereport(WARNING,
 				(errcode(ERRCODE_WARNING),
-				 errmsg(
-					 "ignoring snowflake settings that differ from the pinned layout"),
+				 errmsg("ignoring snowflake settings that differ from the pinned layout"),
 				 errdetail("%s", conflict),
-				 errhint(
-					 "Remove the settings, or change the layout with snowflake_reset(), snowflake_pin() and snowflake_advance().")));
+				 errhint("Remove the settings, or change the layout with snowflake_reset(), snowflake_pin() and snowflake_advance().")));
 }
 
 /* Says why a snowflake.machine_id that is set cannot be used, or NULL. */
@@ -266,8 +264,7 @@ settings_reject_machine_id(const Layout *layout)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("snowflake.machine_id is not set"),
-				 errhint(
-					 "Set snowflake.machine_id to a number that no other server uses, or pass a machine id, as in snowflake_nextval(1).")));
+				 errhint("Set snowflake.machine_id to a number that no other server uses, or pass a machine id, as in snowflake_nextval(1).")));
 
 	ereport(ERROR,
 			(errcode(parse_decimal(machine_id_text, &number) ?
@@ -275,6 +272,5 @@ settings_reject_machine_id(const Layout *layout)
 						 ERRCODE_INVALID_PARAMETER_VALUE),
 			 errmsg("invalid snowflake.machine_id"),
 			 errdetail("%s", settings_machine_id_problem(layout)),
-			 errhint(
-				 "Set it to a number in that range that no other server uses.")));
+			 errhint("Set it to a number in that range that no other server uses.")));
 }

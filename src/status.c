@@ -115,9 +115,10 @@ snowflake_status(PG_FUNCTION_ARGS)
 	values[COLUMN_PINNED] = BoolGetDatum(stored.pinned);
 	values[COLUMN_MACHINE_ID] = Int32GetDatum(settings_machine_id);
 	nulls[COLUMN_MACHINE_ID] = settings_machine_id == NO_MACHINE_ID;
-	values[COLUMN_EXHAUSTED_AT] = TimestampTzGetDatum(
-		nulls[COLUMN_LAYOUT] ? 0 :
-							   ms_to_timestamp(layout_end_ms(&stored.layout)));
+	values[COLUMN_EXHAUSTED_AT] =
+		TimestampTzGetDatum(nulls[COLUMN_LAYOUT] ?
+								0 :
+								ms_to_timestamp(layout_end_ms(&stored.layout)));
 	values[COLUMN_RESERVED_UNTIL] =
 		TimestampTzGetDatum(ms_to_timestamp(stored.until));
 	nulls[COLUMN_RESERVED_UNTIL] = stored.until == 0;

@@ -64,8 +64,7 @@ find_sequence(int which)
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("sequence %s.%s does not exist", STORE_SCHEMA,
 						sequence_names[which]),
-				 errhint(
-					 "Create the snowflake extension if it was dropped. If it was renamed in part, or made from another project's files, drop it and create it again.")));
+				 errhint("Create the snowflake extension if it was dropped. If it was renamed in part, or made from another project's files, drop it and create it again.")));
 	return relid;
 }
 

@@ -43,10 +43,9 @@ check_not_null(bool is_null, const char *what, const char *hint)
 void
 adopt_read_arguments(Adoption *adoption, FunctionCallInfo fcinfo)
 {
-	char *generator =
-		quote_qualified_identifier(get_namespace_name(get_func_namespace(
-									   fcinfo->flinfo->fn_oid)),
-								   "snowflake_nextval");
+	char *generator = quote_qualified_identifier(
+		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)),
+		"snowflake_nextval");
 
 	check_not_null(PG_ARGISNULL(ARG_TABLE), "table",
 				   "Name the table that has the key.");
@@ -89,8 +88,7 @@ check_table(Oid relid)
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("\"%s\" is not a user table", name),
-				 errhint(
-					 "Name the ordinary or partitioned table that stores the rows.")));
+				 errhint("Name the ordinary or partitioned table that stores the rows.")));
 
 	return name;
 }
@@ -129,9 +127,9 @@ resolve_key(Adoption *adoption)
 	Oid relid = adoption->table;
 	char *table = check_table(relid);
 	char *column = NameStr(*adoption->column);
-	Form_pg_attribute key =
-		check_column(relid, column,
-					 "Give the column's name as it is stored: in its exact case, and without double quotes.");
+	Form_pg_attribute key = check_column(
+		relid, column,
+		"Give the column's name as it is stored: in its exact case, and without double quotes.");
 
 	/* Before any lock, so that a stranger cannot hold up the table. */
 	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
@@ -145,8 +143,7 @@ resolve_key(Adoption *adoption)
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("column \"%s\" of relation \"%s\" is inherited",
 						column, table),
-				 errhint(
-					 "Name the topmost table that has the column; its partitions and children follow.")));
+				 errhint("Name the topmost table that has the column; its partitions and children follow.")));
 
 	adoption->table_name =
 		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),

@@ -132,8 +132,7 @@ adopt_check_generator(Adoption *adoption)
 				(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				 errmsg("snowflake layout \"%s\" has no IDs for the present time",
 						layout_to_cstring(&layout)),
-				 errhint(
-					 "Correct the server's clock, or choose another epoch.")));
+				 errhint("Correct the server's clock, or choose another epoch.")));
 
 	if (key_ms > status.next_ms)
 	{
