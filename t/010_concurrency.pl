@@ -75,18 +75,22 @@ FROM (SELECT *, lag(id) OVER w AS before, lag(client) OVER w AS other FROM ids W
 SQL
 }
 
-# One message holds all the FETCHes, and another session draws between them.
-$node->sql('CREATE EXTENSION dblink');
-my @ids = split /\n/, $node->sql(
-	sprintf <<'SQL', $node->connstr('postgres') =~ s/'//gr,
-SELECT dblink_connect('%s') \gset
+# One message holds all steps of a cursor, and another session draws between them.
+my $other = $node->connstr('postgres') =~ s/'//gr;
+my $note = "set_config('test.ids', concat(current_setting('test.ids', true), ' ', id), false)";
+my $turn = "MOVE 2 c \\; SELECT $note FROM dblink('SELECT snowflake_nextval(20)') t (id bigint) \\;";
+my @ids = split ' ', $node->sql(<<"SQL");
+CREATE EXTENSION dblink;
+\\o /dev/null
+SELECT dblink_connect('$other');
 BEGIN;
-DECLARE c CURSOR FOR SELECT snowflake_nextval(20) FROM generate_series(1, 1000);
-%s;
+DECLARE c CURSOR FOR SELECT $note FROM (SELECT snowflake_nextval(20) AS id FROM generate_series(1, 100)) s;
+${\ ($turn x 50)};
+\\o
+SHOW test.ids;
 SQL
-	"FETCH 2 c \\; SELECT * FROM dblink('SELECT snowflake_nextval(20)') t (id bigint) \\;" x 50);
-ok(@ids >= 100 && !grep({ $ids[$_] <= $ids[ $_ - 1 ] } 1 .. $#ids),
-	'each FETCH counts as a statement');
+is(scalar(grep { $ids[$_] > $ids[ $_ - 1 ] } 1 .. $#ids),
+	149, 'each step of a cursor counts as a statement');
 
 # With 16 IDs a millisecond, both databases want the same ones all the time.
 # The third may drift so far that the others no longer follow it.

@@ -5,7 +5,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
-use Cwd qw(abs_path getcwd);
+use Cwd qw(getcwd);
 use PostgreSQL::Test::Utils;
 use SnowflakeNode;
 use Test::More;
@@ -33,13 +33,12 @@ note 'from ', $old->pg_version, ' to ', $new->pg_version;
 
 # It writes its scripts into the current folder.
 my $home = getcwd;
-my ($old_data, $new_data) = map { abs_path($_->data_dir) } $old, $new;
 chdir $new->basedir or die "could not enter the new cluster's folder: $!";
 command_ok(
 	[
 		'pg_upgrade',
-		'-b', $old->config_data('--bindir'), '-d', $old_data,
-		'-B', $new->config_data('--bindir'), '-D', $new_data,
+		'-b', $old->config_data('--bindir'), '-d', $old->data_dir,
+		'-B', $new->config_data('--bindir'), '-D', $new->data_dir,
 		'-p', $old->port, '-P', $new->port, '-s', $new->host
 	],
 	'pg_upgrade');

@@ -10,7 +10,6 @@ use parent 'PostgreSQL::Test::Cluster';
 
 use Carp qw(croak);
 use IPC::Run;
-use File::Spec;
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Time::HiRes qw(sleep);
 
@@ -59,7 +58,7 @@ sub launch_copy
 sub set_clock
 {
 	my ($self, $clock) = @_;
-	my $file = $self->{clock_file} = File::Spec->rel2abs('clock', $self->basedir);
+	my $file = $self->{clock_file} = $self->basedir . '/clock';
 
 	# The server must never see half a file.
 	append_to_file("$file.new", "$clock\n");
@@ -201,7 +200,7 @@ sub spawn
 sub script
 {
 	my ($self, $text) = @_;
-	my $file = File::Spec->rel2abs('script' . ++$self->{scripts}, $self->basedir);
+	my $file = $self->basedir . '/script' . ++$self->{scripts};
 
 	append_to_file($file, $text);
 	return $file;
