@@ -27,4 +27,4 @@ objdirs:
 	@$(MKDIR_P) $(sort $(dir $(OBJS)))
 
 bench:
-	PG_CONFIG='$(PG_CONFIG)' $(ROOT)bench/run $(BENCH_OPTS)
+	$(ROOT)bench/run $(BENCH_OPTS)

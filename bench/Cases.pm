@@ -7,7 +7,7 @@ package Cases;
 use strict;
 use warnings FATAL => 'all';
 
-use Server qw(sql pgbench latencies scratch_file);
+use Server qw(sql duration latencies scratch_file);
 
 my $rows;
 my %keys = (
@@ -61,17 +61,15 @@ sub seconds_for
 	return (sql(@commands, '\timing', $timed) =~ /^Time: ([\d.]+) ms/m)[0] / 1e3;
 }
 
-# The slowest client's time.
 sub count
 {
 	my ($expression, $table, $clients) = @_;
 
 	rest();
-	return (
-		latencies(
-			'count.sql',
-			arguments => "-t 1 -c $clients -j $clients",
-			variables => { expression => $expression, table => $table }))[-1];
+	return duration(
+		'count.sql',
+		arguments => "-t 1 -c $clients -j $clients",
+		variables => { expression => $expression, table => $table });
 }
 
 sub generate
@@ -109,9 +107,8 @@ sub insert
 	my ($contender) = @_;
 
 	new_target($contender);
-	my ($seconds) =
-	  latencies($contender eq 'floor' ? 'insert_floor.sql' : 'insert.sql');
-	return ('INSERT ... SELECT, s' => $seconds);
+	return ('INSERT ... SELECT, s' =>
+		  duration($contender eq 'floor' ? 'insert_floor.sql' : 'insert.sql'));
 }
 
 sub copy
@@ -147,7 +144,7 @@ sub insert_concurrently
 	my ($contender) = @_;
 
 	new_target($contender);
-	pgbench('insert.sql', arguments => '-t 1 -c 2 -j 2');
+	duration('insert.sql', arguments => '-t 1 -c 2 -j 2');
 	return ('index after 2 concurrent inserts, MB' => megabytes('target_pkey'));
 }
 
@@ -181,7 +178,7 @@ sub call_from_plpgsql
 		 AS \$\$ BEGIN NEW.id := $key; RETURN NEW; END \$\$",
 		'CREATE TRIGGER set_key BEFORE INSERT ON target FOR EACH ROW EXECUTE FUNCTION set_key()');
 	return ('PL/pgSQL loop, s' => $loop,
-		'INSERT ... SELECT with a row trigger, s' => latencies('insert.sql'));
+		'INSERT ... SELECT with a row trigger, s' => duration('insert.sql'));
 }
 
 sub start_cold

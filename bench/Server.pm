@@ -10,7 +10,7 @@ use Exporter qw(import);
 use File::Basename qw(dirname);
 use File::Temp qw(tempdir);
 
-our @EXPORT_OK = qw(connect_to sql pgbench latencies scratch_file);
+our @EXPORT_OK = qw(connect_to sql duration latencies scratch_file);
 
 my $scripts = dirname(__FILE__);
 my $folder = tempdir(CLEANUP => 1);
@@ -64,6 +64,14 @@ sub pgbench
 		split(' ', $options{arguments} // '-t 1'),
 		$options{log} ? ('-l', "--log-prefix=$options{log}") : (),
 		$server || ());
+}
+
+# The same, for one transaction a client; returns the seconds that all took.
+sub duration
+{
+	my @arguments = @_;
+
+	return (pgbench(@arguments) =~ /^latency average = ([\d.]+) ms/m)[0] / 1e3;
 }
 
 # The same, but returns each transaction's time in seconds, shortest first.

@@ -17,7 +17,7 @@ use Server qw(connect_to sql);
 my $usage = <<'END';
 Usage: bench/run [OPTION]...
   --rows N               rows in the bulk cases, at least 1000 (2000000)
-  --rounds N             runs of each contender; slow cases take fewer (7)
+  --rounds N             runs of each contender; slow cases take fewer (5)
   --only CASE,...        generate, parallel, sustain, insert, copy, lookup,
                          concurrent, single, plpgsql, cold, scale, decode
   --server CONNINFO      use this server, in a scratch schema
@@ -25,7 +25,7 @@ Usage: bench/run [OPTION]...
 The report goes to bench/results/.
 END
 
-my %options = (rows => 2_000_000, rounds => 7, server => '', contender => {});
+my %options = (rows => 2_000_000, rounds => 5, server => '', contender => {});
 GetOptions(\%options, qw(rows=i rounds=i only=s server=s contender=s% help))
   or die $usage;
 die $usage if @ARGV || $options{rows} < 1000 || $options{rounds} < 1;
