@@ -10,6 +10,11 @@ MODULE_big = snowflake
 OBJS = $(patsubst %.c,%.o,$(call files,src/*.c) $(call files,src/*/*.c))
 PG_CPPFLAGS = -I$(ROOT)src
 
+# Keep our names from meeting another library's, as PostgreSQL 16 and later do.
+# JIT could not link inlined code against them, so install no bitcode.
+PG_CFLAGS = -fvisibility=hidden
+override with_llvm = no
+
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 REGRESS_OPTS = --load-extension=snowflake
 TAP_TESTS = 1
@@ -19,7 +24,7 @@ PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
 # PGXS neither follows headers nor makes folders for an out-of-tree build.
-$(OBJS) $(OBJS:.o=.bc): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
+$(OBJS): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
 
 .PHONY: objdirs bench
 

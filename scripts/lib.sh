@@ -111,7 +111,7 @@ run_make() {
     read -ra options <<<"${MAKE_OPTS-}"
     [[ -z ${SNOWFLAKE_SANITIZE-} ]] ||
         options+=("COPT=-fsanitize=address,undefined -fno-sanitize-recover=all")
-    "${@:1:1}" make -s -C "$work/tree" PG_CONFIG="$PG_CONFIG" with_llvm=no "${options[@]}" "${@:2}"
+    "${@:1:1}" make -s -C "$work/tree" PG_CONFIG="$PG_CONFIG" "${options[@]}" "${@:2}"
 }
 
 # Writes the settings with which a server finds the extension under a DESTDIR.

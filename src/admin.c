@@ -13,7 +13,6 @@
 #include "utils/lsyscache.h"
 
 #include "clock.h"
-#include "generate.h"
 #include "layout_text.h"
 #include "reservation.h"
 
@@ -161,13 +160,13 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	pinned = reservation_advance(&restored, until);
 
 	if (!layout_equal(&restored, &pinned))
-		ereport(
-			WARNING,
-			(errcode(ERRCODE_WARNING),
-			 errmsg("ignoring a restored snowflake layout that differs from the pinned layout"),
-			 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
-					   layout_to_cstring(&pinned), layout_to_cstring(&restored)),
-			 errhint("Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
+		ereport(WARNING,
+				(errcode(ERRCODE_WARNING),
+				 errmsg("ignoring a restored snowflake layout that differs from the pinned layout"),
+				 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
+						   layout_to_cstring(&pinned),
+						   layout_to_cstring(&restored)),
+				 errhint("Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
 
 	PG_RETURN_BOOL(true);
 }

@@ -41,6 +41,20 @@
 
 #if PG_VERSION_NUM < 160000
 
+/* These servers expect a library to export everything; ours does not. */
+#undef PGDLLEXPORT
+#define PGDLLEXPORT __attribute__((visibility("default")))
+
+#undef PG_FUNCTION_INFO_V1
+#define PG_FUNCTION_INFO_V1(name)                                             \
+	extern PGDLLEXPORT const Pg_finfo_record *pg_finfo_##name(void);          \
+	const Pg_finfo_record *pg_finfo_##name(void)                              \
+	{                                                                         \
+		static const Pg_finfo_record record = {.api_version = 1};             \
+		return &record;                                                       \
+	}                                                                         \
+	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS)
+
 extern PGDLLEXPORT void _PG_init(void);
 
 #define rd_locator rd_node
@@ -74,11 +88,11 @@ typedef struct DateTimeErrorExtra
  * These servers throw for an unknown time zone, where later ones return a
  * code.  The decoder holds no resources, so the error can simply be dropped.
  */
-static pg_attribute_unused() int DecodeDateTimeSoftly(char **field, int *ftype,
-													  int nf, int *dtype,
-													  struct pg_tm *tm,
-													  fsec_t *fsec, int *tzp,
-													  DateTimeErrorExtra *extra)
+pg_attribute_unused()
+static int
+DecodeDateTimeSoftly(char **field, int *ftype, int nf, int *dtype,
+					 struct pg_tm *tm, fsec_t *fsec, int *tzp,
+					 DateTimeErrorExtra *extra)
 {
 	MemoryContext context = CurrentMemoryContext;
 	volatile int result = DTERR_BAD_FORMAT;

@@ -1,6 +1,6 @@
 /*
  * counter.c
- *	  The counters in shared memory and the rules by which they follow the clock.
+ *	  The rules by which a database's counter follows the clock.
  *
  * A database's counter is the first (millisecond, sequence) not handed out.
  * It jumps to the clock when that is later.  Otherwise it counts on, borrowing
@@ -10,9 +10,6 @@
  *
  * No run reaches its database's reservation, and a new counter starts there.
  * So one may be lost at any time, to a crash or to another database.
- *
- * One LWLock guards everything.  It may be taken with the store's pages
- * locked, and nothing is locked under it.
  */
 #include "postgres.h"
 
@@ -24,9 +21,6 @@
 #include "counter.h"
 #include "settings.h"
 
-/* Before PostgreSQL 17, these come out of the server's spare 100 kB. */
-#define NUM_COUNTERS 128
-
 /* A reservation reaches this far past the clock, so as to last a second... */
 #define CLOCK_REACH_MS 1000
 
@@ -35,109 +29,6 @@
 
 /* How much more than max_drift a burst and a restart can account for. */
 #define DRIFT_MARGIN_MS 2000
-
-typedef struct Position
-{
-	int64 ms;
-	int32 sequence; /* one past the layout's last when ms is full */
-} Position;
-
-typedef struct Counter
-{
-	Oid database;
-	Oid storage;
-	Position next;
-	int64 until;	 /* the reservation as this run of the server left it */
-	int64 reach;	 /* how far past next the coming reservation goes */
-	int64 pace;		 /* the largest lead_over_steady() it may borrow to */
-	uint64 last_use; /* the tally of takes, to find a counter to evict */
-	bool logged;	 /* did we report that the clock is far behind? */
-} Counter;
-
-/*
- * Databases with the same sequence width also pass a common position, so that
- * they do not collide.  It counts only up to a horizon shortly after the clock,
- * or a database that is years ahead would drag all the others along.
- *
- * Sessions that allow more drift than the default keep a second position, with
- * a later horizon.  If there were only one, they would move it out of the
- * others' sight, and the others would move it back.
- */
-enum
-{
-	DEFAULT_HORIZON,
-	OWN_HORIZON,
-	NUM_HORIZONS,
-};
-
-typedef struct SharedState
-{
-	Tallies tallies;
-	LWLock lock;
-	int64 last_clock;
-	int64 clock_regressions;
-	int64 waits;
-	Position common[MAX_SEQUENCE_BITS + 1][NUM_HORIZONS];
-	Counter counters[NUM_COUNTERS];
-} SharedState;
-
-Tallies *counter_tallies;
-
-static SharedState *shared;
-static shmem_startup_hook_type next_shmem_startup_hook;
-
-static void
-init_shared_state(void *ptr)
-{
-	SharedState *state = ptr;
-
-	memset(state, 0, sizeof(SharedState));
-	pg_atomic_init_u64(&state->tallies.recalls, 0);
-	pg_atomic_init_u64(&state->tallies.takes, 0);
-	LWLockInitialize(&state->lock, LWLockNewTrancheId());
-}
-
-static SharedState *
-get_shared_state(void)
-{
-	bool found;
-
-	return GetNamedDSMSegment("snowflake", sizeof(SharedState),
-							  init_shared_state, &found);
-}
-
-/* The postmaster keeps no pointer, since it makes new memory after a crash. */
-static void
-claim_shared_memory(void)
-{
-	if (next_shmem_startup_hook)
-		next_shmem_startup_hook();
-	get_shared_state();
-}
-
-/* If we are preloaded, take our share of spare memory while it is there. */
-void
-counter_init(void)
-{
-	if (SEGMENTS_USE_SPARE_MEMORY &&
-		process_shared_preload_libraries_in_progress)
-	{
-		next_shmem_startup_hook = shmem_startup_hook;
-		shmem_startup_hook = claim_shared_memory;
-	}
-}
-
-/* Happens by itself, but a caller may want it done before locking pages. */
-void
-counter_attach(void)
-{
-	if (likely(shared != NULL))
-		return;
-
-	shared = get_shared_state();
-	counter_tallies = &shared->tallies;
-	LWLockRegisterTranche(shared->lock.tranche, "Snowflake");
-}
 
 /*
  * Takes the lock and returns the clock.  Readings under the lock are in order,
@@ -148,12 +39,12 @@ lock_and_read_clock(void)
 {
 	int64 now;
 
-	counter_attach();
-	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	shared_attach();
+	LWLockAcquire(&shared_state->lock, LW_EXCLUSIVE);
 	now = clock_wall_ms();
-	if (now < shared->last_clock)
-		shared->clock_regressions++;
-	shared->last_clock = now;
+	if (now < shared_state->last_clock)
+		shared_state->clock_regressions++;
+	shared_state->last_clock = now;
 
 	return now;
 }
@@ -168,30 +59,10 @@ bump(pg_atomic_uint64 *tally)
 	return value;
 }
 
-/* This database's slot or, if it has none, the one that was idle the longest. */
-static Counter *
-find_slot(void)
-{
-	static Counter *slot = NULL;
-
-	if (likely(slot != NULL && slot->database == MyDatabaseId))
-		return slot;
-
-	slot = &shared->counters[0];
-	for (int i = 1; i < NUM_COUNTERS && slot->database != MyDatabaseId; i++)
-	{
-		Counter *other = &shared->counters[i];
-
-		if (other->database == MyDatabaseId || other->last_use < slot->last_use)
-			slot = other;
-	}
-	return slot;
-}
-
 static Counter *
 find_counter(const Reservation *reservation)
 {
-	Counter *slot = find_slot();
+	Counter *slot = shared_find_slot();
 
 	if (slot->database == MyDatabaseId && slot->storage == reservation->storage)
 		return slot;
@@ -234,7 +105,7 @@ load_counter(const Reservation *stored)
 	if (counter == NULL)
 	{
 		/* A short first reach keeps repeated evictions from adding drift. */
-		counter = find_slot();
+		counter = shared_find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
 			.storage = stored->storage,
@@ -251,7 +122,7 @@ load_counter(const Reservation *stored)
 	if (counter->until != stored->until)
 		lift(counter, (Position){stored->until, 0});
 	counter->until = stored->until;
-	counter->last_use = bump(&shared->tallies.takes);
+	counter->last_use = bump(&shared_state->takes);
 
 	return counter;
 }
@@ -273,7 +144,7 @@ num_horizons(void)
 static Position
 past_other_databases(Position position, const Layout *layout, int64 now)
 {
-	const Position *common = shared->common[layout->sequence_bits];
+	const Position *common = shared_state->common[layout->sequence_bits];
 
 	for (int i = 0; i < num_horizons(); i++)
 		if (common[i].ms <= horizon(i, now) && precedes(position, common[i]))
@@ -284,7 +155,7 @@ past_other_databases(Position position, const Layout *layout, int64 now)
 static void
 tell_other_databases(Position position, const Layout *layout, int64 now)
 {
-	Position *common = shared->common[layout->sequence_bits];
+	Position *common = shared_state->common[layout->sequence_bits];
 
 	for (int i = 0; i < num_horizons(); i++)
 		if (position.ms <= horizon(i, now))
@@ -366,8 +237,8 @@ cut_run(Counter *counter, const Reservation *durable, int length, int64 now,
 		.ms = first.ms,
 		.next = first.sequence,
 		.end = Min(first.sequence + length, 1 << layout->sequence_bits),
-		.takes = bump(&shared->tallies.takes),
-		.recalls = pg_atomic_read_u64(&shared->tallies.recalls),
+		.takes = bump(&shared_state->takes),
+		.recalls = pg_atomic_read_u64(&shared_state->recalls),
 	};
 	counter->next = (Position){run->ms, run->end};
 	counter->last_use = run->takes;
@@ -385,16 +256,16 @@ counter_take(const Reservation *durable, int length, Run *run)
 	TakeResult result = cut_run(counter, durable, length, now, run);
 	bool log_drift = result == TAKE_OK && should_log_drift(counter, now);
 
-	LWLockRelease(&shared->lock);
+	LWLockRelease(&shared_state->lock);
 
 	if (log_drift)
-		ereport(
-			LOG,
-			(errmsg("the clock is %lld seconds behind the snowflake IDs of database %u",
-					(long long) ((run->ms - now) / MS_PER_SECOND), MyDatabaseId),
-			 errdetail("IDs stay unique and rising, but their time runs on from %s.",
-					   ms_to_cstring(run->ms)),
-			 errhint("Check the server's clock and the view snowflake_status.")));
+		ereport(LOG,
+				(errmsg("the clock is %lld seconds behind the snowflake IDs of database %u",
+						(long long) ((run->ms - now) / MS_PER_SECOND),
+						MyDatabaseId),
+				 errdetail("IDs stay unique and rising, but their time runs on from %s.",
+						   ms_to_cstring(run->ms)),
+				 errhint("Check the server's clock and the view snowflake_status.")));
 
 	return result;
 }
@@ -410,9 +281,9 @@ counter_wait(bool is_first)
 
 	if (is_first)
 	{
-		LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-		shared->waits++;
-		LWLockRelease(&shared->lock);
+		LWLockAcquire(&shared_state->lock, LW_EXCLUSIVE);
+		shared_state->waits++;
+		LWLockRelease(&shared_state->lock);
 	}
 
 	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
@@ -458,7 +329,7 @@ counter_reserve(const Reservation *stored, int64 slack)
 		counter->until = until;
 		counter->reach = Min(counter->reach * 2, MAX_COUNTER_REACH_MS);
 	}
-	LWLockRelease(&shared->lock);
+	LWLockRelease(&shared_state->lock);
 
 	if (!layout_holds_ms(layout, ms))
 		reject_time(layout, ms);
@@ -476,8 +347,8 @@ counter_advance(const Reservation *stored, int64 ms)
 	counter = load_counter(stored);
 	lift(counter, (Position){ms, 0});
 	counter->until = until;
-	bump(&shared->tallies.recalls);
-	LWLockRelease(&shared->lock);
+	bump(&shared_state->recalls);
+	LWLockRelease(&shared_state->lock);
 
 	return until;
 }
@@ -487,8 +358,8 @@ void
 counter_recall_runs(void)
 {
 	lock_and_read_clock();
-	bump(&shared->tallies.recalls);
-	LWLockRelease(&shared->lock);
+	bump(&shared_state->recalls);
+	LWLockRelease(&shared_state->lock);
 }
 
 /* Changes no counter, so it serves a standby and an unpinned database too. */
@@ -500,12 +371,12 @@ counter_status(const Reservation *stored)
 	Position unused = counter ? counter->next : (Position){stored->until, 0};
 	CounterStatus status = {
 		.now = now,
-		.clock_regressions = shared->clock_regressions,
-		.waits = shared->waits,
+		.clock_regressions = shared_state->clock_regressions,
+		.waits = shared_state->waits,
 	};
 
 	unused = past_other_databases(unused, &stored->layout, now);
-	LWLockRelease(&shared->lock);
+	LWLockRelease(&shared_state->lock);
 
 	status.next_ms = next_position(unused, &stored->layout, now).ms;
 	status.far_ahead = is_far_ahead(status.next_ms, now);

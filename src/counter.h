@@ -1,12 +1,11 @@
 /*
  * counter.h
- *	  The counters in shared memory and the rules by which they follow the clock.
+ *	  The rules by which a database's counter follows the clock.
  */
 #ifndef SNOWFLAKE_COUNTER_H
 #define SNOWFLAKE_COUNTER_H
 
-#include "port/atomics.h"
-
+#include "shared.h"
 #include "store.h"
 
 /* Sequence numbers of one millisecond that belong to one backend. */
@@ -35,21 +34,6 @@ typedef struct CounterStatus
 	int64 waits;
 } CounterStatus;
 
-/*
- * Server-wide tallies that are changed under the lock and read without it.
- * Every ID reads recalls, so it has a cache line to itself.
- */
-typedef struct Tallies
-{
-	pg_atomic_uint64 recalls;
-	char padding[PG_CACHE_LINE_SIZE];
-	pg_atomic_uint64 takes;
-} Tallies;
-
-extern Tallies *counter_tallies;
-
-extern void counter_init(void);
-extern void counter_attach(void);
 extern TakeResult counter_take(const Reservation *durable, int length,
 							   Run *run);
 extern void counter_wait(bool is_first);
@@ -61,14 +45,14 @@ extern CounterStatus counter_status(const Reservation *stored);
 static inline bool
 run_is_recalled(const Run *run)
 {
-	return pg_atomic_read_u64(&counter_tallies->recalls) != run->recalls;
+	return pg_atomic_read_u64(&shared_state->recalls) != run->recalls;
 }
 
 /* Has nobody taken a run since this one? */
 static inline bool
 run_is_newest(const Run *run)
 {
-	return pg_atomic_read_u64(&counter_tallies->takes) == run->takes;
+	return pg_atomic_read_u64(&shared_state->takes) == run->takes;
 }
 
 #endif /* SNOWFLAKE_COUNTER_H */

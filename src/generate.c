@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "miscadmin.h"
 
 #include "clock.h"
@@ -46,23 +45,6 @@ void
 generate_init(void)
 {
 	RegisterXactCallback(forget_last_id, NULL);
-}
-
-/*
- * PreventCommandIfReadOnly(), with a hint.  Some releases let a session on a
- * standby clear XactReadOnly.
- */
-void
-check_can_write(const char *action)
-{
-	if (XactReadOnly || RecoveryInProgress())
-		ereport(ERROR,
-				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				 errmsg("cannot execute %s in a read-only transaction", action),
-				 RecoveryInProgress() ?
-					 errhint("Connect to the primary server.") :
-					 errhint("Use a read-write transaction.")));
-	PreventCommandIfParallelMode(action);
 }
 
 /* Gets a new run into backend.run, whatever that takes. */

@@ -14,6 +14,7 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
 
@@ -55,6 +56,23 @@ reservation_init(void)
 }
 
 /*
+ * PreventCommandIfReadOnly(), with a hint.  Some releases let a session on a
+ * standby clear XactReadOnly.
+ */
+void
+check_can_write(const char *action)
+{
+	if (XactReadOnly || RecoveryInProgress())
+		ereport(ERROR,
+				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				 errmsg("cannot execute %s in a read-only transaction", action),
+				 RecoveryInProgress() ?
+					 errhint("Connect to the primary server.") :
+					 errhint("Use a read-write transaction.")));
+	PreventCommandIfParallelMode(action);
+}
+
+/*
  * Makes a reset and DROP EXTENSION wait for this transaction, and catches up
  * with any that came before.  Readers pass AccessShareLock, and writers
  * RowExclusiveLock.
@@ -89,12 +107,11 @@ static void
 check_intact(const Reservation *stored)
 {
 	if (stored->damaged)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
-			 errdetail("The layout and the time of the last snowflake ID are lost."),
-			 errhint("In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
+				 errdetail("The layout and the time of the last snowflake ID are lost."),
+				 errhint("In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
 }
 
 /* The database's layout, or that of the settings until one is pinned. */
@@ -127,7 +144,7 @@ update(const Layout *layout,
 	Reservation after;
 
 	reservation_hold(RowExclusiveLock);
-	counter_attach();
+	shared_attach(); /* now, rather than with the pages locked */
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
 	check_intact(&before);

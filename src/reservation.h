@@ -17,6 +17,7 @@ extern Reservation reservation_known;
 extern LOCKMODE reservation_lock_mode;
 
 extern void reservation_init(void);
+extern void check_can_write(const char *action);
 extern void reservation_hold(LOCKMODE mode);
 extern Reservation reservation_read(void);
 extern Layout reservation_layout(void);

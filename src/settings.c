@@ -101,10 +101,10 @@ define_layout_setting(LayoutField field, const char *name,
 void
 settings_init(void)
 {
-	define_layout_setting(
-		LAYOUT_EPOCH, "snowflake.epoch", "2023-01-01 00:00:00+00",
-		assign_epoch, "Sets the time from which snowflake IDs count.",
-		"A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
+	define_layout_setting(LAYOUT_EPOCH, "snowflake.epoch",
+						  "2023-01-01 00:00:00+00", assign_epoch,
+						  "Sets the time from which snowflake IDs count.",
+						  "A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
 
 	define_layout_setting(LAYOUT_MACHINE_BITS, "snowflake.machine_bits", "10",
 						  assign_machine_bits,
@@ -117,11 +117,11 @@ settings_init(void)
 		"Sets how many bits of a snowflake ID count within a millisecond.",
 		"From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
 
-	DefineCustomStringVariable(
-		"snowflake.machine_id",
-		"Sets the machine id of snowflake_nextval() without an argument.",
-		"Each server that writes to the same key space needs its own.",
-		&machine_id_text, "", PGC_SUSET, 0, NULL, assign_machine_id, NULL);
+	DefineCustomStringVariable("snowflake.machine_id",
+							   "Sets the machine id of snowflake_nextval() without an argument.",
+							   "Each server that writes to the same key space needs its own.",
+							   &machine_id_text, "", PGC_SUSET, 0, NULL,
+							   assign_machine_id, NULL);
 
 	DefineCustomIntVariable("snowflake.max_drift",
 							"Sets how far a burst may take snowflake IDs ahead of the clock.",

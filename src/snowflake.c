@@ -8,10 +8,10 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "counter.h"
 #include "generate.h"
 #include "reservation.h"
 #include "settings.h"
+#include "shared.h"
 
 PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = "1.0");
 
@@ -19,7 +19,7 @@ void
 _PG_init(void)
 {
 	settings_init();
-	counter_init();
+	shared_init();
 	reservation_init();
 	generate_init();
 }

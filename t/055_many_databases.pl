@@ -9,7 +9,7 @@ use Test::More;
 
 my $node = SnowflakeNode->launch('main', clock => '+0');
 
-# src/counter.c has 128.
+# src/shared.h has 128.
 my @databases = map { "db$_" } 1 .. 132;
 my $strategy = $node->pg_version >= 15 ? 'STRATEGY file_copy' : '';
 $node->sql('CREATE EXTENSION snowflake', db => 'template1');

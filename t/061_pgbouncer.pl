@@ -14,7 +14,7 @@ use Test::More;
 use Time::HiRes qw(sleep);
 
 my $program = first { -x } map { "$_/pgbouncer" } File::Spec->path, '/usr/sbin';
-plan skip_all => 'this test needs pgbouncer' unless $program;
+die 'this test needs pgbouncer' unless $program;
 
 my $node = SnowflakeNode->launch('main', conf => ['snowflake.machine_id = 20']);
 my $folder = PostgreSQL::Test::Utils::tempdir_short();
@@ -69,46 +69,46 @@ until (run_log([ 'pg_isready', '-d', pool('one_backend') ]))
 }
 
 # Two clients on one backend, step by step.
-my ($alice, $bob) = map {
+my ($one, $other) = map {
 	$node->background_psql(
 		'postgres',
 		on_error_stop => 0,
 		extra_params => [ '-d', pool('one_backend') ])
 } 1 .. 2;
 
-my $backend = ask($alice, 'SELECT pg_backend_pid()');
+my $backend = ask($one, 'SELECT pg_backend_pid()');
 like($backend, qr/^\d+$/, 'a client reaches a backend');
-is(ask($bob, 'SELECT pg_backend_pid()'), $backend, 'the other shares it');
+is(ask($other, 'SELECT pg_backend_pid()'), $backend, 'the other shares it');
 
 $node->sql('CREATE SEQUENCE plain START 42');
-ask($alice, "SELECT nextval('plain')");
-is(ask($bob, 'SELECT lastval()'), 42, "lastval() shows another client's value");
+ask($one, "SELECT nextval('plain')");
+is(ask($other, 'SELECT lastval()'), 42, "lastval() shows another client's value");
 
-ask($alice, 'SELECT snowflake_nextval()');
-is(ask($bob, 'SELECT snowflake_currval()'),
+ask($one, 'SELECT snowflake_nextval()');
+is(ask($other, 'SELECT snowflake_currval()'),
 	'55000', "snowflake_currval() hides another client's lone statement");
 
 for my $ending ('COMMIT', 'ROLLBACK', 'SELECT 1 / 0; ROLLBACK')
 {
-	ask($alice, 'BEGIN');
-	my $id = ask($alice, 'SELECT snowflake_nextval()');
-	is(ask($alice, 'SELECT snowflake_currval()'),
+	ask($one, 'BEGIN');
+	my $id = ask($one, 'SELECT snowflake_nextval()');
+	is(ask($one, 'SELECT snowflake_currval()'),
 		$id, "a client sees its own ID before $ending");
-	ask($alice, $ending);
+	ask($one, $ending);
 
-	is(ask($bob, 'SELECT snowflake_currval()'),
+	is(ask($other, 'SELECT snowflake_currval()'),
 		'55000', "the next client does not see it after $ending");
-	cmp_ok(ask($bob, 'SELECT snowflake_nextval()'),
+	cmp_ok(ask($other, 'SELECT snowflake_nextval()'),
 		'>', $id, "the next client draws a higher one after $ending");
 }
 
-ask($alice, 'SET snowflake.machine_id = 21');
-is(ask($bob, 'SELECT snowflake_machine(snowflake_nextval())'),
+ask($one, 'SET snowflake.machine_id = 21');
+is(ask($other, 'SELECT snowflake_machine(snowflake_nextval())'),
 	21, 'SET reaches the next client, as the manual warns');
 
-is(ask($bob, 'SELECT pg_backend_pid()'),
+is(ask($other, 'SELECT pg_backend_pid()'),
 	$backend, 'one backend served all of that');
-$_->quit for $alice, $bob;
+$_->quit for $one, $other;
 
 # Eight clients on two backends, at once.  With no key, duplicates would stay.
 $node->sql(

@@ -16,7 +16,7 @@
 #include "miscadmin.h"
 
 #include "adopt.h"
-#include "generate.h"
+#include "reservation.h"
 
 static void
 adopt(Adoption *adoption)

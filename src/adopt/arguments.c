@@ -43,9 +43,11 @@ check_not_null(bool is_null, const char *what, const char *hint)
 void
 adopt_read_arguments(Adoption *adoption, FunctionCallInfo fcinfo)
 {
-	char *generator = quote_qualified_identifier(
-		get_namespace_name(get_func_namespace(fcinfo->flinfo->fn_oid)),
-		"snowflake_nextval");
+	char *generator =
+		quote_qualified_identifier(get_namespace_name(get_func_namespace(fcinfo
+																			 ->flinfo
+																			 ->fn_oid)),
+								   "snowflake_nextval");
 
 	check_not_null(PG_ARGISNULL(ARG_TABLE), "table",
 				   "Name the table that has the key.");
@@ -127,9 +129,9 @@ resolve_key(Adoption *adoption)
 	Oid relid = adoption->table;
 	char *table = check_table(relid);
 	char *column = NameStr(*adoption->column);
-	Form_pg_attribute key = check_column(
-		relid, column,
-		"Give the column's name as it is stored: in its exact case, and without double quotes.");
+	Form_pg_attribute key =
+		check_column(relid, column,
+					 "Give the column's name as it is stored: in its exact case, and without double quotes.");
 
 	/* Before any lock, so that a stranger cannot hold up the table. */
 	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))

@@ -91,7 +91,7 @@ adopt_plan_changes(Adoption *adoption)
 	return commands;
 }
 
-/* Under the caller's search_path, on which constraints and event triggers may rely. */
+/* Keeps the caller's search_path, on which constraints and triggers may rely. */
 void
 adopt_apply_changes(List *commands)
 {

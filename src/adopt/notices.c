@@ -129,9 +129,9 @@ static const Survey local_setting = {
 static void
 report_first_id(Adoption *adoption)
 {
-	SPITupleTable *rows = adopt_query(
-		adoption,
-		"SELECT FROM id_column WHERE is_key AND rel = $1 AND (narrow OR needs_default)");
+	SPITupleTable *rows =
+		adopt_query(adoption,
+					"SELECT FROM id_column WHERE is_key AND rel = $1 AND (narrow OR needs_default)");
 	int64 first_id = layout_pack(&adoption->layout, adoption->first_ms, 0, 0);
 
 	if (rows->numvals > 0)
