@@ -105,10 +105,13 @@ sub sustain
 sub insert
 {
 	my ($contender) = @_;
+	my $table = { floor => 'floor_source', 'whole rows' => 'keyed_source' }->{$contender};
 
 	new_target($contender);
-	return ('INSERT ... SELECT, s' =>
-		  duration($contender eq 'floor' ? 'insert_floor.sql' : 'insert.sql'));
+	return (
+		'INSERT ... SELECT, s' => $table
+		? duration('insert_floor.sql', variables => { table => $table })
+		: duration('insert.sql'));
 }
 
 sub copy
@@ -158,9 +161,9 @@ sub insert_singly
 	new_target($contender);
 	my @times = latencies(
 		'insert_one.sql',
-		arguments => "-T 2 -c $clients -j $threads -M $protocol",
+		arguments => "-T 1 -c $clients -j $threads -M $protocol",
 		settings => ['synchronous_commit=off']);
-	return ("$label, thousand/s" => @times / 2e3,
+	return ("$label, thousand/s" => @times / 1e3,
 		"$label, p99 ms" => 1e3 * $times[ 0.99 * @times ]);
 }
 
@@ -246,6 +249,7 @@ sub single_row_case
 
 	return {
 		name => 'single',
+		repeat => 2,
 		contenders => \@contenders,
 		run => sub { return insert_singly($_[0], $clients, $protocol) }
 	};
@@ -273,7 +277,7 @@ sub all
 		? { name => 'parallel', run => \&generate_in_parallel, contenders => [ @rivals, 'floor' ] }
 		: (),
 		{ name => 'sustain', run => \&sustain, contenders => [qw(bigserial snowflake)] },
-		{ name => 'insert', run => \&insert, contenders => \@everyone },
+		{ name => 'insert', run => \&insert, contenders => [ @everyone, 'whole rows' ] },
 		{ name => 'copy', run => \&copy, contenders => \@everyone },
 		{ name => 'lookup', run => \&look_up, contenders => [ qw(bigserial snowflake), @uuids ], repeat => 0.4 },
 		{ name => 'concurrent', run => \&insert_concurrently, contenders => \@rivals, repeat => 0.4 },

@@ -11,9 +11,11 @@ BEGIN
 END
 $$;
 
--- Keys computed beforehand, for the floor and for decoding.
+-- Keys computed beforehand, for the floor and for decoding.  Rows that already
+-- have the target's shape are copied whole; any others must be put together.
 CREATE TABLE keyed_source AS SELECT snowflake_nextval(20) AS id, age FROM source;
+CREATE TABLE floor_source AS SELECT age, id FROM keyed_source;
 CREATE TABLE text_source AS
 SELECT snowflake_to_text(id) AS text, id::text AS decimal, snowflake_timestamp(id) AS created_at
 FROM keyed_source;
-VACUUM (FREEZE, ANALYZE) keyed_source, text_source;
+VACUUM (FREEZE, ANALYZE) keyed_source, floor_source, text_source;

@@ -1,1 +1,1 @@
-INSERT INTO target (id, age) SELECT id, age FROM keyed_source;
+INSERT INTO target (id, age) SELECT id, age FROM :table;

@@ -336,6 +336,21 @@ counter_reserve(const Reservation *stored, int64 slack)
 	return until;
 }
 
+/* Like counter_reserve(), but only if the clock is within margin of it. */
+int64
+counter_reserve_early(const Reservation *stored, int64 margin)
+{
+	int64 now = lock_and_read_clock();
+	Counter *counter = load_counter(stored);
+	int64 until = stored->until;
+
+	if (now + margin >= until && layout_holds_ms(&stored->layout, now))
+		counter->until = until = now + CLOCK_REACH_MS;
+	LWLockRelease(&shared_state->lock);
+
+	return until;
+}
+
 /* Like counter_reserve(), but to give no later ID a time before ms. */
 int64
 counter_advance(const Reservation *stored, int64 ms)

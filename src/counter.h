@@ -38,6 +38,7 @@ extern TakeResult counter_take(const Reservation *durable, int length,
 							   Run *run);
 extern void counter_wait(bool is_first);
 extern int64 counter_reserve(const Reservation *stored, int64 slack);
+extern int64 counter_reserve_early(const Reservation *stored, int64 margin);
 extern int64 counter_advance(const Reservation *stored, int64 ms);
 extern void counter_recall_runs(void);
 extern CounterStatus counter_status(const Reservation *stored);

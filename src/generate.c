@@ -104,6 +104,7 @@ start_run(int32 machine_id, int64 tick, bool is_fresh)
 	check_can_write("snowflake_nextval()");
 	reservation_hold(RowExclusiveLock);
 	take_run(machine_id);
+	reservation_look_ahead(backend.run.ms);
 }
 
 /*

@@ -22,6 +22,9 @@
 #include "reservation.h"
 #include "settings.h"
 
+/* Twice the default wal_writer_delay. */
+#define LOOK_AHEAD_MS 400
+
 Reservation reservation_known;
 LOCKMODE reservation_lock_mode = NoLock;
 
@@ -131,17 +134,18 @@ reservation_layout(void)
 									  settings_layout();
 }
 
+/* counter_reserve() or one of its kind. */
+typedef int64 (*MoveCounter)(const Reservation *stored, int64 arg);
+
 /*
- * Pins layout unless one is pinned, and stores the reservation that
- * move_counter() returns.  Nothing is stored if that throws.
+ * Pins layout unless one is pinned, and stores the reservation that move()
+ * returns; nothing, if that throws.  Returns the WAL that *after depends on.
  */
-static void
-update(const Layout *layout,
-	   int64 (*move_counter)(const Reservation *stored, int64 arg), int64 arg)
+static XLogRecPtr
+update(const Layout *layout, MoveCounter move, int64 arg, Reservation *after)
 {
 	Store store;
 	Reservation before;
-	Reservation after;
 
 	reservation_hold(RowExclusiveLock);
 	shared_attach(); /* now, rather than with the pages locked */
@@ -149,16 +153,24 @@ update(const Layout *layout,
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
 	check_intact(&before);
 
-	after = before;
-	after.pinned = true;
+	*after = before;
+	after->pinned = true;
 	if (!before.pinned)
-		after.layout = *layout;
-	after.until = move_counter(&after, arg);
+		after->layout = *layout;
+	after->until = move(after, arg);
 
-	if (!before.pinned || after.until != before.until)
-		store_write(&store, &after);
+	if (!before.pinned || after->until != before.until)
+		store_write(&store, after);
 
-	XLogFlush(store_close(&store));
+	return store_close(&store);
+}
+
+static void
+update_durably(const Layout *layout, MoveCounter move, int64 arg)
+{
+	Reservation after;
+
+	XLogFlush(update(layout, move, arg, &after));
 	reservation_known = after;
 }
 
@@ -166,7 +178,28 @@ update(const Layout *layout,
 void
 reservation_renew(const Layout *layout, int64 slack)
 {
-	update(layout, counter_reserve, slack);
+	update_durably(layout, counter_reserve, slack);
+}
+
+/*
+ * Once IDs near the end of our reservation, writes the next one and leaves it
+ * to the WAL writer.  Under steady traffic, reservation_renew() then finds it
+ * flushed, and nobody waits for the disk.
+ */
+void
+reservation_look_ahead(int64 ms)
+{
+	static int64 done_for = 0;
+	Reservation ours = reservation_known;
+	Reservation unflushed;
+
+	if (ms + LOOK_AHEAD_MS < ours.until || done_for == ours.until ||
+		!ours.pinned)
+		return;
+
+	done_for = ours.until;
+	XLogSetAsyncXactLSN(update(&ours.layout, counter_reserve_early,
+							   LOOK_AHEAD_MS, &unflushed));
 }
 
 /* Pins layout if none is pinned, and returns the one that is. */
@@ -180,7 +213,7 @@ reservation_pin(const Layout *layout)
 Layout
 reservation_advance(const Layout *layout, int64 ms)
 {
-	update(layout, counter_advance, ms);
+	update_durably(layout, counter_advance, ms);
 	return reservation_known.layout;
 }
 

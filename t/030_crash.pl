@@ -64,6 +64,23 @@ $node->set_clock('+0');
 $node->start;
 cmp_ok($node->draw, '>', $drawn[1], 'a reservation after a checkpoint survives');
 
+# The next reservation is written early, but may not be relied on until flushed.
+$node->sql('SELECT snowflake_reset()');
+$node->set_clock('2040-01-01 00:00:00');
+my $steady = $node->session;
+$steady->query_safe('BEGIN; SELECT snowflake_nextval(20)');
+$node->set_clock('2040-01-01 00:00:00.750');
+$steady->query_safe('SELECT snowflake_nextval(20)');
+is($node->sql('SELECT reserved_until FROM snowflake_status'),
+	'2040-01-01 00:00:01.75+00', 'a reservation is moved before it runs out');
+$node->set_clock('2040-01-01 00:00:01.250');
+my $late = $steady->query_safe('SELECT snowflake_nextval(20)');
+$node->crash;
+$steady->quit;
+$node->set_clock('+0');
+$node->start;
+cmp_ok($node->draw, '>', $late, '... and is on disk before it is used');
+
 $node->sql('SELECT snowflake_reset()');
 for (1 .. 5)
 {
