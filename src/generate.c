@@ -103,8 +103,8 @@ start_run(int32 machine_id, int64 tick, bool is_fresh)
 
 	check_can_write("snowflake_nextval()");
 	reservation_hold(RowExclusiveLock);
+	reservation_look_ahead(); /* first, or the run would age meanwhile */
 	take_run(machine_id);
-	reservation_look_ahead(backend.run.ms);
 }
 
 /*

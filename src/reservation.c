@@ -18,6 +18,7 @@
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
 
+#include "clock.h"
 #include "counter.h"
 #include "reservation.h"
 #include "settings.h"
@@ -182,19 +183,19 @@ reservation_renew(const Layout *layout, int64 slack)
 }
 
 /*
- * Once IDs near the end of our reservation, writes the next one and leaves it
+ * Once the clock nears the end of our reservation, writes the next one and leaves it
  * to the WAL writer.  Under steady traffic, reservation_renew() then finds it
  * flushed, and nobody waits for the disk.
  */
 void
-reservation_look_ahead(int64 ms)
+reservation_look_ahead(void)
 {
 	static int64 done_for = 0;
 	Reservation ours = reservation_known;
 	Reservation unflushed;
+	int64 left = ours.until - clock_wall_ms();
 
-	if (ms + LOOK_AHEAD_MS < ours.until || done_for == ours.until ||
-		!ours.pinned)
+	if (left <= 0 || left > LOOK_AHEAD_MS || done_for == ours.until)
 		return;
 
 	done_for = ours.until;

@@ -22,7 +22,7 @@ extern void reservation_hold(LOCKMODE mode);
 extern Reservation reservation_read(void);
 extern Layout reservation_layout(void);
 extern void reservation_renew(const Layout *layout, int64 slack);
-extern void reservation_look_ahead(int64 ms);
+extern void reservation_look_ahead(void);
 extern Layout reservation_pin(const Layout *layout);
 extern Layout reservation_advance(const Layout *layout, int64 ms);
 extern void reservation_reset(void);

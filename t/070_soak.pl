@@ -86,7 +86,12 @@ sub write_until_crash
 			$files[$_], \$errors[$_])
 	} 0 .. $#files;
 
-	sleep 0.01 while grep { !-s } @files;
+	# Until all are under way; if they cannot be, the checks below say why.
+	for (1 .. 1000)
+	{
+		last unless grep { !-s } @files;
+		sleep 0.01;
+	}
 	for (1 .. 1 + rand 2)
 	{
 		sleep rand 0.2;
@@ -100,6 +105,7 @@ sub write_until_crash
 
 	unlike(join('', @errors), qr/ERROR:/, 'no statement failed before the crash');
 	is(check_received(@files), 0, '... and all IDs are unique and in order');
+	die "no point in going on\n" unless Test::More->builder->is_passing;
 	return;
 }
 
