@@ -69,12 +69,15 @@ SELECT "My Schema".snowflake_nextval(12) >> 12 & 1023,
        "My Schema".snowflake_between("My Schema".snowflake_nextval(), now() - interval '1 s', 'infinity');
 SQL
 	$node->sql('CREATE ROLE guest LOGIN; SELECT snowflake_reset()');
-	$node->messages(
-		'SELECT snowflake_nextval(1)',
-		db => "dbname=postgres options='-c snowflake.epoch=0'",
-		user => 'guest');
+	{
+		local $ENV{PGOPTIONS} = '-c snowflake.epoch=0';
+		like(
+			$node->messages('SELECT snowflake_nextval(1)', user => 'guest'),
+			qr/permission denied to set/,
+			"an ordinary role's value does not count");
+	}
 	is($node->sql('SELECT pinned FROM snowflake_status'),
-		'f', "an ordinary role's value neither counts nor lets the default in");
+		'f', '... nor does it let the default in');
 	is( $node->sql(
 			'SET snowflake.sequence_bits = 3; RESET snowflake.sequence_bits; SELECT snowflake_nextval() >> 12 & 1023'
 		),
