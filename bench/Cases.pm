@@ -7,6 +7,7 @@ package Cases;
 use strict;
 use warnings FATAL => 'all';
 
+use Report qw(median);
 use Server qw(sql duration latencies scratch_file);
 
 my $rows;
@@ -16,13 +17,6 @@ my %keys = (
 	'gen_random_uuid()' => 'gen_random_uuid()',
 	'uuidv7()' => 'uuidv7()',
 	'PL/pgSQL snowflake' => 'plpgsql_snowflake(20)');
-
-sub median_of_sorted
-{
-	my @values = @_;
-
-	return $values[ @values / 2 ];
-}
 
 # Lets the clock catch up, so that no run pays for the one before.
 sub rest
@@ -134,7 +128,7 @@ sub look_up
 		'CREATE TABLE probes AS SELECT row_number() OVER (ORDER BY random()) AS n, id FROM target',
 		'CREATE INDEX ON probes (n)',
 		'VACUUM (FREEZE, ANALYZE) probes, target');
-	my $batch = median_of_sorted(
+	my $batch = median(
 		latencies('lookup.sql', arguments => '-T 2', variables => { rows => $rows }));
 	return (
 		'table, MB' => megabytes('target'),
@@ -190,10 +184,10 @@ sub start_cold
 	my $insert = 'INSERT INTO target (age) VALUES (42)';
 
 	new_target($contender);
-	my @first = sort { $a <=> $b } map { seconds_for("SELECT $keys{$contender}") } 1 .. 21;
-	my @idle = sort { $a <=> $b } map { seconds_for($insert, 'SELECT pg_sleep(1.1)', $insert) } 1 .. 3;
-	return ('first key on a new connection, ms' => 1e3 * median_of_sorted(@first),
-		'insert after an idle second, ms' => 1e3 * median_of_sorted(@idle));
+	my @first = map { seconds_for("SELECT $keys{$contender}") } 1 .. 21;
+	my @idle = map { seconds_for($insert, 'SELECT pg_sleep(1.1)', $insert) } 1 .. 3;
+	return ('first key on a new connection, ms' => 1e3 * median(@first),
+		'insert after an idle second, ms' => 1e3 * median(@idle));
 }
 
 # The last row stores the size of the backend's memory at that moment.
@@ -284,7 +278,9 @@ sub all
 		(map { (single_row_case($_, 'simple', @rivals), single_row_case($_, 'prepared', @rivals)) } 1, 2, 32),
 		{ name => 'plpgsql', run => \&call_from_plpgsql, contenders => \@rivals },
 		{ name => 'cold', run => \&start_cold, contenders => \@rivals },
-		{ name => 'scale', run => \&scale, contenders => [qw(bigserial snowflake)], repeat => 0.2 },
+		sql("SELECT has_table_privilege('pg_backend_memory_contexts', 'SELECT')") eq 't'
+		? { name => 'scale', run => \&scale, contenders => [qw(bigserial snowflake)], repeat => 0.2 }
+		: (),
 		map { reader_case(@$_) } @readers);
 }
 

@@ -6,7 +6,10 @@ package Report;
 use strict;
 use warnings FATAL => 'all';
 
+use Exporter qw(import);
 use List::Util qw(max min);
+
+our @EXPORT_OK = qw(median);
 
 sub median
 {
