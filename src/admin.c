@@ -62,7 +62,7 @@ check_within_a_day(const Layout *layout, int64 id)
 {
 	int64 ms = layout_ms_of(layout, id);
 
-	if (ms > clock_wall_ms() + MS_PER_DAY && ms >= reservation_read().until)
+	if (ms > clock_wall_ms() + MAX_ADVANCE_MS && ms >= reservation_read().until)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				 errmsg("snowflake ID %lld is more than a day ahead of the clock",

@@ -14,6 +14,7 @@
 #define US_PER_MS INT64CONST(1000)
 #define MS_PER_SECOND INT64CONST(1000)
 #define MS_PER_DAY (SECS_PER_DAY * MS_PER_SECOND)
+#define MS_PER_YEAR (365 * MS_PER_DAY)
 
 /* PostgreSQL counts from 2000-01-01. */
 #define POSTGRES_EPOCH_MS                                                     \

@@ -11,7 +11,7 @@
 
 #include "layout.h"
 
-/* No layout or ID is nearly as long, however it is padded. */
+/* No layout, ID or column name is nearly as long, however it is padded. */
 #define MAX_INPUT_LENGTH 1024
 
 typedef enum LayoutField

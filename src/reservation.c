@@ -183,9 +183,9 @@ reservation_renew(const Layout *layout, int64 slack)
 }
 
 /*
- * Once the clock nears the end of our reservation, writes the next one and leaves it
- * to the WAL writer.  Under steady traffic, reservation_renew() then finds it
- * flushed, and nobody waits for the disk.
+ * Once the clock nears the end of our reservation, writes the next one and
+ * leaves it to the WAL writer.  Under steady traffic, reservation_renew() then
+ * finds it flushed, and nobody waits for the disk.
  */
 void
 reservation_look_ahead(void)

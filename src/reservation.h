@@ -5,7 +5,11 @@
 #ifndef SNOWFLAKE_RESERVATION_H
 #define SNOWFLAKE_RESERVATION_H
 
+#include "clock.h"
 #include "store.h"
+
+/* How far ahead of the clock snowflake_advance() will go. */
+#define MAX_ADVANCE_MS MS_PER_DAY
 
 /*
  * This backend's copy of the store, or all zeros.  If it is pinned, its layout

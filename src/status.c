@@ -16,8 +16,6 @@
 #include "reservation.h"
 #include "settings.h"
 
-#define MS_PER_YEAR (365 * MS_PER_DAY)
-
 enum
 {
 	COLUMN_LAYOUT,

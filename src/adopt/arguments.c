@@ -15,9 +15,7 @@
 #include "utils/varlena.h"
 
 #include "adopt.h"
-
-/* Three quoted names are far shorter, however they are padded. */
-#define MAX_ENTRY_LENGTH 1024
+#include "layout_text.h"
 
 #define ENTRY_HINT                                                            \
 	"Write each element of \"also\" as table.column or schema.table.column, with double quotes around names that need them in SQL."
@@ -164,10 +162,10 @@ resolve_entry(const char *entry)
 	List *names;
 	Oid relid;
 
-	if (strlen(entry) > MAX_ENTRY_LENGTH)
+	if (strlen(entry) > MAX_INPUT_LENGTH)
 		ereport(ERROR, (errcode(ERRCODE_NAME_TOO_LONG),
 						errmsg("column reference is longer than %d bytes",
-							   MAX_ENTRY_LENGTH),
+							   MAX_INPUT_LENGTH),
 						errhint(ENTRY_HINT)));
 
 	if (!SplitIdentifierString(pstrdup(entry), '.', &names) ||

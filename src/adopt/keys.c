@@ -15,7 +15,7 @@
 #include "settings.h"
 
 /* A layout that dates the newest key within this long is a likely source. */
-#define RECENT_MS (365 * MS_PER_DAY)
+#define RECENT_MS MS_PER_YEAR
 
 static const char *const common_layouts[] = {
 	"default",
@@ -87,8 +87,7 @@ advice_for_key(int64 key, const Reservation *stored, int64 now)
 	Layout layout = stored->layout;
 	char *pin;
 
-	/* This is as far as snowflake_advance() goes. */
-	if (layout_ms_of(&layout, key) <= now + MS_PER_DAY)
+	if (layout_ms_of(&layout, key) <= now + MAX_ADVANCE_MS)
 		return psprintf("The keys seem to come from a generator that is slightly ahead. Stop it, and call snowflake_advance(%lld).",
 						(long long) key);
 
