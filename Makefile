@@ -4,6 +4,7 @@ files = $(sort $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)$(1))))
 
 EXTENSION = snowflake
 DATA = snowflake--1.0.sql
+DATA_built = snowflake--1.0--1.1.sql
 PGFILEDESC = "snowflake - unique, rising bigint keys"
 
 MODULE_big = snowflake
@@ -15,6 +16,17 @@ PG_CPPFLAGS = -I$(ROOT)src
 PG_CFLAGS = -fvisibility=hidden
 override with_llvm = no
 
+# The parts of the update script.  Each may use those before it.
+SCRIPT_PARTS = src/snowflake.sql \
+	$(call files,src/layout/*.sql) \
+	$(call files,src/state/*.sql) \
+	$(call files,src/generator/*.sql) \
+	$(call files,src/planner/*.sql) \
+	$(call files,src/type/*.sql) \
+	$(call files,src/adopt/*.sql) \
+	$(call files,src/online/*.sql) \
+	$(call files,src/check/*.sql)
+
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 REGRESS_OPTS = --load-extension=snowflake
 TAP_TESTS = 1
@@ -25,6 +37,9 @@ include $(PGXS)
 
 # PGXS neither follows headers nor makes folders for an out-of-tree build.
 $(OBJS): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
+
+$(DATA_built): $(SCRIPT_PARTS)
+	cat $^ >$@
 
 .PHONY: objdirs bench
 

@@ -136,7 +136,8 @@ build_extension() {
 
     unset MAKEFLAGS MAKELEVEL
     mkdir "$work/tree"
-    tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' . |
+    tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' \
+        --exclude='snowflake--*--*.sql' . |
         tar -C "$work/tree" -x --no-same-owner
 
     if [[ -n ${SNOWFLAKE_INSTALL-} ]]; then

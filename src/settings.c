@@ -11,8 +11,8 @@
 
 #include "mb/pg_wchar.h"
 
-#include "epoch.h"
-#include "layout_text.h"
+#include "layout/epoch.h"
+#include "layout/layout_text.h"
 #include "settings.h"
 
 int settings_max_drift_ms = DEFAULT_MAX_DRIFT_MS;

@@ -5,7 +5,7 @@
 #ifndef SNOWFLAKE_SETTINGS_H
 #define SNOWFLAKE_SETTINGS_H
 
-#include "layout.h"
+#include "layout/layout.h"
 
 #define DEFAULT_MAX_DRIFT_MS 1000
 

@@ -8,12 +8,12 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "generate.h"
-#include "reservation.h"
+#include "generator/generate.h"
+#include "generator/shared.h"
 #include "settings.h"
-#include "shared.h"
+#include "state/reservation.h"
 
-PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = "1.0");
+PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = "1.1");
 
 void
 _PG_init(void)

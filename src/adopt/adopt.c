@@ -15,8 +15,8 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 
-#include "adopt.h"
-#include "reservation.h"
+#include "adopt/adopt.h"
+#include "state/reservation.h"
 
 static void
 adopt(Adoption *adoption)

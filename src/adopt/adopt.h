@@ -8,7 +8,7 @@
 #include "executor/spi.h"
 #include "utils/array.h"
 
-#include "layout.h"
+#include "layout/layout.h"
 
 #define BLOCKER "blocker"
 

@@ -14,8 +14,8 @@
 #include "utils/syscache.h"
 #include "utils/varlena.h"
 
-#include "adopt.h"
-#include "layout_text.h"
+#include "adopt/adopt.h"
+#include "layout/layout_text.h"
 
 #define ENTRY_HINT                                                            \
 	"Write each element of \"also\" as table.column or schema.table.column, with double quotes around names that need them in SQL."

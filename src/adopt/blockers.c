@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 static const char unfit_tables[] =
 	"SELECT tbl, detail FROM id_column c, LATERAL (VALUES"

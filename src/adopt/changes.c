@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 /* In the order of execution. */
 static const char *const steps[] = {

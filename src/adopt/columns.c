@@ -6,7 +6,7 @@
 
 #include "storage/lmgr.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 /*
  * IDs flow against foreign keys.  Inheritance is followed both ways, since a

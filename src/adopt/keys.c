@@ -7,12 +7,12 @@
 
 #include "utils/builtins.h"
 
-#include "adopt.h"
-#include "clock.h"
-#include "counter.h"
-#include "layout_text.h"
-#include "reservation.h"
+#include "adopt/adopt.h"
+#include "generator/clock.h"
+#include "generator/counter.h"
+#include "layout/layout_text.h"
 #include "settings.h"
+#include "state/reservation.h"
 
 /* A layout that dates the newest key within this long is a likely source. */
 #define RECENT_MS MS_PER_YEAR
@@ -82,7 +82,7 @@ guess_layout(int64 key, int64 now, Layout *layout)
 }
 
 static const char *
-advice_for_key(int64 key, const Reservation *stored, int64 now)
+advice_for_key(int64 key, const StoredState *stored, int64 now)
 {
 	Layout layout = stored->layout;
 	char *pin;
@@ -111,7 +111,7 @@ adopt_check_generator(Adoption *adoption)
 	/* Read before the counter, which is then past any key that it gave. */
 	int64 key = largest_key(adoption);
 	Layout layout = reservation_layout();
-	Reservation stored = reservation_read();
+	StoredState stored = reservation_read();
 	CounterStatus status;
 	int64 key_ms;
 

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 /* SQL for a regular expression that matches a name, whatever is in it. */
 #define PATTERN(name) "regexp_replace(" name ", '\\W', '.', 'g')"

@@ -27,7 +27,7 @@
 #include "utils/resowner.h"
 #include "utils/ruleutils.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 /* Two neighbors, so that a rule such as id % 2 = 0 cannot pass by luck. */
 #define NUM_SAMPLES 2

@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 static const char vocabulary[] =
 	"WITH RECURSIVE"

@@ -6,7 +6,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "adopt.h"
+#include "adopt/adopt.h"
 
 #define USUAL_HINT                                                            \
 	"Clear each blocker and call again. With dry_run => true, they come as rows."

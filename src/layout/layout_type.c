@@ -6,7 +6,7 @@
 
 #include "libpq/pqformat.h"
 
-#include "layout_text.h"
+#include "layout/layout_text.h"
 
 #define LAYOUT_HINT                                                           \
 	"Write a layout as \"epoch=2023-01-01 machine_bits=10 sequence_bits=12\", or name one: default, javascript, discord, instagram, mastodon, pgedge, tsid or twitter."

@@ -12,12 +12,12 @@
 #include "replication/logicalworker.h"
 #include "utils/lsyscache.h"
 
-#include "clock.h"
-#include "layout_text.h"
-#include "reservation.h"
+#include "generator/clock.h"
+#include "layout/layout_text.h"
+#include "state/reservation.h"
 
 static void
-check_may_steer(const char *action)
+check_owns_database(const char *action)
 {
 	if (!object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId()))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -34,7 +34,7 @@ snowflake_pin(PG_FUNCTION_ARGS)
 	Layout wanted;
 	Layout pinned;
 
-	check_may_steer("snowflake_pin()");
+	check_owns_database("snowflake_pin()");
 	if (PG_ARGISNULL(0))
 		ereport(ERROR,
 				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
@@ -80,7 +80,7 @@ snowflake_advance(PG_FUNCTION_ARGS)
 	int64 id = checked_id(PG_GETARG_INT64(0));
 	Layout layout;
 
-	check_may_steer("snowflake_advance()");
+	check_owns_database("snowflake_advance()");
 
 	/* Judge the ID before pinning, and again if another pin came between. */
 	layout = reservation_layout();
@@ -98,7 +98,7 @@ PG_FUNCTION_INFO_V1(snowflake_reset);
 Datum
 snowflake_reset(PG_FUNCTION_ARGS)
 {
-	check_may_steer("snowflake_reset()");
+	check_owns_database("snowflake_reset()");
 	reservation_reset();
 
 	PG_RETURN_VOID();
@@ -112,7 +112,7 @@ PG_FUNCTION_INFO_V1(snowflake_dump_state);
 Datum
 snowflake_dump_state(PG_FUNCTION_ARGS)
 {
-	Reservation stored = reservation_read();
+	StoredState stored = reservation_read();
 	Datum values[] = {
 		LayoutGetDatum(&stored.layout),
 		Int64GetDatum(stored.until),
@@ -139,7 +139,7 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	if (IsLogicalWorker())
 		PG_RETURN_BOOL(true);
 
-	check_may_steer("a restore of the snowflake layout");
+	check_owns_database("a restore of the snowflake layout");
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 	{
 		ereport(WARNING,

@@ -11,21 +11,21 @@
 
 #include "miscadmin.h"
 
-#include "clock.h"
-#include "counter.h"
-#include "generate.h"
-#include "reservation.h"
+#include "generator/clock.h"
+#include "generator/counter.h"
+#include "generator/generate.h"
+#include "generator/statement.h"
 #include "settings.h"
-#include "statement.h"
+#include "state/reservation.h"
 
 /* Longer runs are no faster, and they leave a shared index half empty. */
-#define MAX_RUN_LENGTH 64
+#define MAX_BATCH_LENGTH 64
 
 #define NO_ID (-1)
 
 static struct
 {
-	Run run;
+	Batch batch;
 	Layout layout;
 	int length;			   /* what we asked for */
 	int64 tick;			   /* clock_tick() before we asked */
@@ -47,9 +47,9 @@ generate_init(void)
 	RegisterXactCallback(forget_last_id, NULL);
 }
 
-/* Gets a new run into backend.run, whatever that takes. */
+/* Gets a new run into backend.batch, whatever that takes. */
 static void
-take_run(int32 machine_id)
+take_batch(int32 machine_id)
 {
 	int64 renewal_start = 0;
 	bool waited = false;
@@ -65,8 +65,8 @@ take_run(int32 machine_id)
 		if (reservation_known.pinned)
 		{
 			settings_warn_of_conflict(&backend.layout);
-			result =
-				counter_take(&reservation_known, backend.length, &backend.run);
+			result = counter_take(&reservation_known, backend.length,
+								  &backend.batch);
 		}
 
 		if (result == TAKE_OK)
@@ -92,23 +92,23 @@ take_run(int32 machine_id)
 }
 
 static pg_noinline void
-start_run(int32 machine_id, int64 tick, bool is_fresh)
+start_batch(int32 machine_id, int64 tick, bool is_fresh)
 {
-	bool in_bulk = is_fresh && backend.run.next == backend.run.end;
+	bool in_bulk = is_fresh && backend.batch.next == backend.batch.end;
 
 	/* Whatever goes wrong below, the old run must not come back. */
-	backend.run.next = backend.run.end;
-	backend.length = in_bulk ? Min(backend.length * 2, MAX_RUN_LENGTH) : 1;
+	backend.batch.next = backend.batch.end;
+	backend.length = in_bulk ? Min(backend.length * 2, MAX_BATCH_LENGTH) : 1;
 	backend.tick = tick;
 
 	check_can_write("snowflake_nextval()");
 	reservation_hold(RowExclusiveLock);
 	reservation_look_ahead(); /* first, or the run would age meanwhile */
-	take_run(machine_id);
+	take_batch(machine_id);
 }
 
 /*
- * Others may have drawn since we took our run.  That is in order while they
+ * Others may have drawn since we took our batch.  That is in order while they
  * overlap with our statement, but inside a function we cannot tell when one
  * statement ends; there, a run lasts only while it is the newest.  Nor does it
  * outlive our lock on the store, since a reset may come or be rolled back.
@@ -116,19 +116,20 @@ start_run(int32 machine_id, int64 tick, bool is_fresh)
 static pg_attribute_always_inline int64
 next_id(FunctionCallInfo fcinfo, int32 machine_id, bool is_outermost)
 {
-	Run *run = &backend.run;
+	Batch *batch = &backend.batch;
 	int64 tick = clock_tick();
 	bool is_fresh = !statement_is_new(fcinfo, &backend.statement) &&
 					tick == backend.tick &&
 					reservation_lock_mode == RowExclusiveLock;
 
-	if (unlikely(!is_fresh || run->next == run->end || XactReadOnly ||
-				 run_is_recalled(run) || !(is_outermost || run_is_newest(run))))
-		start_run(machine_id, tick, is_fresh);
+	if (unlikely(!is_fresh || batch->next == batch->end || XactReadOnly ||
+				 batch_is_recalled(batch) ||
+				 !(is_outermost || batch_is_newest(batch))))
+		start_batch(machine_id, tick, is_fresh);
 
 	check_machine_id(&backend.layout, machine_id);
 	backend.last_id =
-		layout_pack(&backend.layout, run->ms, machine_id, run->next++);
+		layout_pack(&backend.layout, batch->ms, machine_id, batch->next++);
 
 	return backend.last_id;
 }

@@ -5,18 +5,18 @@
 #ifndef SNOWFLAKE_COUNTER_H
 #define SNOWFLAKE_COUNTER_H
 
-#include "shared.h"
-#include "store.h"
+#include "generator/shared.h"
+#include "state/store.h"
 
 /* Sequence numbers of one millisecond that belong to one backend. */
-typedef struct Run
+typedef struct Batch
 {
 	int64 ms;
 	int32 next;
 	int32 end;
 	uint64 takes; /* the shared tallies when it was taken */
 	uint64 recalls;
-} Run;
+} Batch;
 
 typedef enum TakeResult
 {
@@ -34,26 +34,26 @@ typedef struct CounterStatus
 	int64 waits;
 } CounterStatus;
 
-extern TakeResult counter_take(const Reservation *durable, int length,
-							   Run *run);
+extern TakeResult counter_take(const StoredState *durable, int length,
+							   Batch *batch);
 extern void counter_wait(bool is_first);
-extern int64 counter_reserve(const Reservation *stored, int64 slack);
-extern int64 counter_reserve_early(const Reservation *stored, int64 margin);
-extern int64 counter_advance(const Reservation *stored, int64 ms);
+extern int64 counter_reserve(const StoredState *stored, int64 slack);
+extern int64 counter_reserve_early(const StoredState *stored, int64 margin);
+extern int64 counter_advance(const StoredState *stored, int64 ms);
 extern void counter_recall_runs(void);
-extern CounterStatus counter_status(const Reservation *stored);
+extern CounterStatus counter_status(const StoredState *stored);
 
 static inline bool
-run_is_recalled(const Run *run)
+batch_is_recalled(const Batch *batch)
 {
-	return pg_atomic_read_u64(&shared_state->recalls) != run->recalls;
+	return pg_atomic_read_u64(&shared_state->recalls) != batch->recalls;
 }
 
 /* Has nobody taken a run since this one? */
 static inline bool
-run_is_newest(const Run *run)
+batch_is_newest(const Batch *batch)
 {
-	return pg_atomic_read_u64(&shared_state->takes) == run->takes;
+	return pg_atomic_read_u64(&shared_state->takes) == batch->takes;
 }
 
 #endif /* SNOWFLAKE_COUNTER_H */

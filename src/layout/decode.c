@@ -10,10 +10,10 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 
-#include "clock.h"
-#include "reservation.h"
+#include "generator/clock.h"
+#include "generator/statement.h"
 #include "settings.h"
-#include "statement.h"
+#include "state/reservation.h"
 
 /*
  * Another session may pin a layout at any time and tell nobody.  Until then we
@@ -23,8 +23,8 @@ static pg_noinline Layout
 look_up_layout(FunctionCallInfo fcinfo)
 {
 	static TimestampTz statement;
-	bool seen_empty =
-		OidIsValid(reservation_known.storage) && !reservation_known.pinned;
+	bool seen_empty = OidIsValid(reservation_known.relfilenumber) &&
+					  !reservation_known.pinned;
 
 	if (!statement_is_new(fcinfo, &statement) && statement_is_outermost() &&
 		seen_empty)

@@ -17,8 +17,8 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 
-#include "clock.h"
-#include "counter.h"
+#include "generator/clock.h"
+#include "generator/counter.h"
 #include "settings.h"
 
 /* A reservation reaches this far past the clock, so as to last a second... */
@@ -60,11 +60,12 @@ bump(pg_atomic_uint64 *tally)
 }
 
 static Counter *
-find_counter(const Reservation *reservation)
+find_counter(const StoredState *reservation)
 {
 	Counter *slot = shared_find_slot();
 
-	if (slot->database == MyDatabaseId && slot->storage == reservation->storage)
+	if (slot->database == MyDatabaseId &&
+		slot->relfilenumber == reservation->relfilenumber)
 		return slot;
 	return NULL;
 }
@@ -84,7 +85,7 @@ lead_over_steady(int64 ms)
 
 /* Moves a counter up for a reason other than its own traffic, so for free. */
 static void
-lift(Counter *counter, Position to)
+raise_counter(Counter *counter, Position to)
 {
 	if (to.ms > counter->next.ms)
 	{
@@ -98,7 +99,7 @@ lift(Counter *counter, Position to)
 
 /* Finds or makes the counter for what the locked store holds. */
 static Counter *
-load_counter(const Reservation *stored)
+load_counter(const StoredState *stored)
 {
 	Counter *counter = find_counter(stored);
 
@@ -108,7 +109,7 @@ load_counter(const Reservation *stored)
 		counter = shared_find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
-			.storage = stored->storage,
+			.relfilenumber = stored->relfilenumber,
 			.reach = 1,
 			.pace = PG_INT64_MIN,
 		};
@@ -120,7 +121,7 @@ load_counter(const Reservation *stored)
 	 * The value tells them apart, as only we write the store outside recovery.
 	 */
 	if (counter->until != stored->until)
-		lift(counter, (Position){stored->until, 0});
+		raise_counter(counter, (Position){stored->until, 0});
 	counter->until = stored->until;
 	counter->last_use = bump(&shared_state->takes);
 
@@ -215,8 +216,8 @@ should_log_drift(Counter *counter, int64 now)
 }
 
 static TakeResult
-cut_run(Counter *counter, const Reservation *durable, int length, int64 now,
-		Run *run)
+cut_batch(Counter *counter, const StoredState *durable, int length, int64 now,
+		  Batch *batch)
 {
 	const Layout *layout = &durable->layout;
 	Position first;
@@ -224,7 +225,7 @@ cut_run(Counter *counter, const Reservation *durable, int length, int64 now,
 	if (counter == NULL)
 		return TAKE_RESERVE;
 
-	lift(counter, past_other_databases(counter->next, layout, now));
+	raise_counter(counter, past_other_databases(counter->next, layout, now));
 	first = next_position(counter->next, layout, now);
 
 	/* Not counter->until, which may be later but not flushed yet. */
@@ -233,15 +234,15 @@ cut_run(Counter *counter, const Reservation *durable, int length, int64 now,
 	if (first.ms > counter->next.ms && !keeps_pace(counter, first.ms, now))
 		return TAKE_WAIT;
 
-	*run = (Run){
+	*batch = (Batch){
 		.ms = first.ms,
 		.next = first.sequence,
 		.end = Min(first.sequence + length, 1 << layout->sequence_bits),
 		.takes = bump(&shared_state->takes),
 		.recalls = pg_atomic_read_u64(&shared_state->recalls),
 	};
-	counter->next = (Position){run->ms, run->end};
-	counter->last_use = run->takes;
+	counter->next = (Position){batch->ms, batch->end};
+	counter->last_use = batch->takes;
 	tell_other_databases(counter->next, layout, now);
 
 	return TAKE_OK;
@@ -249,11 +250,11 @@ cut_run(Counter *counter, const Reservation *durable, int length, int64 now,
 
 /* Takes up to length numbers below a reservation that is known to be flushed. */
 TakeResult
-counter_take(const Reservation *durable, int length, Run *run)
+counter_take(const StoredState *durable, int length, Batch *batch)
 {
 	int64 now = lock_and_read_clock();
 	Counter *counter = find_counter(durable);
-	TakeResult result = cut_run(counter, durable, length, now, run);
+	TakeResult result = cut_batch(counter, durable, length, now, batch);
 	bool log_drift = result == TAKE_OK && should_log_drift(counter, now);
 
 	LWLockRelease(&shared_state->lock);
@@ -261,10 +262,10 @@ counter_take(const Reservation *durable, int length, Run *run)
 	if (log_drift)
 		ereport(LOG,
 				(errmsg("the clock is %lld seconds behind the snowflake IDs of database %u",
-						(long long) ((run->ms - now) / MS_PER_SECOND),
+						(long long) ((batch->ms - now) / MS_PER_SECOND),
 						MyDatabaseId),
 				 errdetail("IDs stay unique and rising, but their time runs on from %s.",
-						   ms_to_cstring(run->ms)),
+						   ms_to_cstring(batch->ms)),
 				 errhint("Check the server's clock and the view snowflake_status.")));
 
 	return result;
@@ -314,7 +315,7 @@ reject_time(const Layout *layout, int64 ms)
  * before it lets go.
  */
 int64
-counter_reserve(const Reservation *stored, int64 slack)
+counter_reserve(const StoredState *stored, int64 slack)
 {
 	const Layout *layout = &stored->layout;
 	int64 now = lock_and_read_clock();
@@ -338,7 +339,7 @@ counter_reserve(const Reservation *stored, int64 slack)
 
 /* Like counter_reserve(), but only if the clock is within margin of it. */
 int64
-counter_reserve_early(const Reservation *stored, int64 margin)
+counter_reserve_early(const StoredState *stored, int64 margin)
 {
 	int64 now = lock_and_read_clock();
 	Counter *counter = load_counter(stored);
@@ -353,14 +354,14 @@ counter_reserve_early(const Reservation *stored, int64 margin)
 
 /* Like counter_reserve(), but to give no later ID a time before ms. */
 int64
-counter_advance(const Reservation *stored, int64 ms)
+counter_advance(const StoredState *stored, int64 ms)
 {
 	int64 until = Max(stored->until, ms);
 	Counter *counter;
 
 	lock_and_read_clock();
 	counter = load_counter(stored);
-	lift(counter, (Position){ms, 0});
+	raise_counter(counter, (Position){ms, 0});
 	counter->until = until;
 	bump(&shared_state->recalls);
 	LWLockRelease(&shared_state->lock);
@@ -379,7 +380,7 @@ counter_recall_runs(void)
 
 /* Changes no counter, so it serves a standby and an unpinned database too. */
 CounterStatus
-counter_status(const Reservation *stored)
+counter_status(const StoredState *stored)
 {
 	int64 now = lock_and_read_clock();
 	const Counter *counter = find_counter(stored);

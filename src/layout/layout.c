@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "layout.h"
+#include "layout/layout.h"
 
 /* For a layout that comes as a word, from disk or from the wire. */
 bool

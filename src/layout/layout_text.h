@@ -9,7 +9,7 @@
 #ifndef SNOWFLAKE_LAYOUT_TEXT_H
 #define SNOWFLAKE_LAYOUT_TEXT_H
 
-#include "layout.h"
+#include "layout/layout.h"
 
 /* No layout, ID or column name is nearly as long, however it is padded. */
 #define MAX_INPUT_LENGTH 1024

@@ -19,8 +19,8 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
-#include "statement.h"
-#include "store.h"
+#include "generator/statement.h"
+#include "state/store.h"
 
 static bool
 is_planning_for_copy(const SupportRequestSimplify *request)

@@ -18,15 +18,15 @@
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
 
-#include "clock.h"
-#include "counter.h"
-#include "reservation.h"
+#include "generator/clock.h"
+#include "generator/counter.h"
 #include "settings.h"
+#include "state/reservation.h"
 
 /* Twice the default wal_writer_delay. */
 #define LOOK_AHEAD_MS 400
 
-Reservation reservation_known;
+StoredState reservation_known;
 LOCKMODE reservation_lock_mode = NoLock;
 
 /* A pinned layout goes only with the store's files, which the server announces. */
@@ -34,7 +34,7 @@ static void
 forget_on_invalidation(Datum arg, Oid relid)
 {
 	if (!OidIsValid(relid) || store_has_relation(relid))
-		reservation_known = (Reservation){0};
+		reservation_known = (StoredState){0};
 }
 
 static void
@@ -95,11 +95,11 @@ reservation_hold(LOCKMODE mode)
 }
 
 /* What the store holds now, flushed or not.  Works on a standby. */
-Reservation
+StoredState
 reservation_read(void)
 {
 	Store store;
-	Reservation stored;
+	StoredState stored;
 
 	store_open(&store, BUFFER_LOCK_SHARE, &stored);
 	store_close(&store);
@@ -108,7 +108,7 @@ reservation_read(void)
 }
 
 static void
-check_intact(const Reservation *stored)
+check_intact(const StoredState *stored)
 {
 	if (stored->damaged)
 		ereport(ERROR,
@@ -125,7 +125,7 @@ reservation_layout(void)
 	reservation_hold(AccessShareLock);
 	if (!reservation_known.pinned)
 	{
-		Reservation stored = reservation_read();
+		StoredState stored = reservation_read();
 
 		check_intact(&stored);
 		reservation_known = stored;
@@ -136,17 +136,17 @@ reservation_layout(void)
 }
 
 /* counter_reserve() or one of its kind. */
-typedef int64 (*MoveCounter)(const Reservation *stored, int64 arg);
+typedef int64 (*MoveCounter)(const StoredState *stored, int64 arg);
 
 /*
  * Pins layout unless one is pinned, and stores the reservation that move()
  * returns; nothing, if that throws.  Returns the WAL that *after depends on.
  */
 static XLogRecPtr
-update(const Layout *layout, MoveCounter move, int64 arg, Reservation *after)
+update(const Layout *layout, MoveCounter move, int64 arg, StoredState *after)
 {
 	Store store;
-	Reservation before;
+	StoredState before;
 
 	reservation_hold(RowExclusiveLock);
 	shared_attach(); /* now, rather than with the pages locked */
@@ -169,7 +169,7 @@ update(const Layout *layout, MoveCounter move, int64 arg, Reservation *after)
 static void
 update_durably(const Layout *layout, MoveCounter move, int64 arg)
 {
-	Reservation after;
+	StoredState after;
 
 	XLogFlush(update(layout, move, arg, &after));
 	reservation_known = after;
@@ -191,8 +191,8 @@ void
 reservation_look_ahead(void)
 {
 	static int64 done_for = 0;
-	Reservation ours = reservation_known;
-	Reservation unflushed;
+	StoredState ours = reservation_known;
+	StoredState unflushed;
 	int64 left = ours.until - clock_wall_ms();
 
 	if (left <= 0 || left > LOOK_AHEAD_MS || done_for == ours.until)

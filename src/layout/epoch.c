@@ -9,9 +9,9 @@
 
 #include "miscadmin.h"
 
-#include "clock.h"
-#include "epoch.h"
-#include "layout.h"
+#include "generator/clock.h"
+#include "layout/epoch.h"
+#include "layout/layout.h"
 
 typedef enum Reading
 {

@@ -5,8 +5,8 @@
 #ifndef SNOWFLAKE_RESERVATION_H
 #define SNOWFLAKE_RESERVATION_H
 
-#include "clock.h"
-#include "store.h"
+#include "generator/clock.h"
+#include "state/store.h"
 
 /* How far ahead of the clock snowflake_advance() will go. */
 #define MAX_ADVANCE_MS MS_PER_DAY
@@ -15,7 +15,7 @@
  * This backend's copy of the store, or all zeros.  If it is pinned, its layout
  * is the database's.  Its reservation is 0 or one that the backend saw flushed.
  */
-extern Reservation reservation_known;
+extern StoredState reservation_known;
 
 /* The lock that this transaction is known to have on the store, or NoLock. */
 extern LOCKMODE reservation_lock_mode;
@@ -23,7 +23,7 @@ extern LOCKMODE reservation_lock_mode;
 extern void reservation_init(void);
 extern void check_can_write(const char *action);
 extern void reservation_hold(LOCKMODE mode);
-extern Reservation reservation_read(void);
+extern StoredState reservation_read(void);
 extern Layout reservation_layout(void);
 extern void reservation_renew(const Layout *layout, int64 slack);
 extern void reservation_look_ahead(void);

@@ -23,7 +23,7 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
-#include "store.h"
+#include "state/store.h"
 
 /*
  * Each value that we write has this bit, and a restarted sequence lacks it.
@@ -118,7 +118,7 @@ sequence_on(Page page)
 
 /* Locks the pages, exclusively for store_write(), and reads them. */
 void
-store_open(Store *store, int buffer_mode, Reservation *stored)
+store_open(Store *store, int buffer_mode, StoredState *stored)
 {
 	int64 values[NUM_STORE_SEQUENCES];
 
@@ -137,8 +137,8 @@ store_open(Store *store, int buffer_mode, Reservation *stored)
 			sequence_on(BufferGetPage(store->buffers[i]))->last_value - MARKER;
 	}
 
-	*stored = (Reservation){
-		.storage = store->relations[UNTIL]->rd_locator.relNumber,
+	*stored = (StoredState){
+		.relfilenumber = store->relations[UNTIL]->rd_locator.relNumber,
 		.pinned = values[LAYOUT] != 0,
 		.layout = layout_from_word(values[LAYOUT]),
 		.until = values[UNTIL],
@@ -147,12 +147,12 @@ store_open(Store *store, int buffer_mode, Reservation *stored)
 	if (stored->until < 0 || stored->until > MAX_EPOCH_MS ||
 		(stored->pinned ? !layout_is_valid(&stored->layout) :
 						  stored->until != 0))
-		*stored = (Reservation){.damaged = true};
+		*stored = (StoredState){.damaged = true};
 }
 
 /* Writes both values in one WAL record, which the caller must flush. */
 void
-store_write(const Store *store, const Reservation *stored)
+store_write(const Store *store, const StoredState *stored)
 {
 	const int64 values[NUM_STORE_SEQUENCES] = {
 		[UNTIL] = stored->until,
@@ -195,7 +195,7 @@ void
 store_reset(void)
 {
 	Store store;
-	Reservation stored;
+	StoredState stored;
 
 	store_lock(AccessExclusiveLock);
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
@@ -203,6 +203,6 @@ store_reset(void)
 	CommandCounterIncrement();
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &stored);
-	store_write(&store, &(Reservation){0});
+	store_write(&store, &(StoredState){0});
 	store_close(&store);
 }

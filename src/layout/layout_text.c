@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "epoch.h"
-#include "layout_text.h"
+#include "layout/epoch.h"
+#include "layout/layout_text.h"
 
 #define BLANKS " \t\n\r\f\v"
 #define SEPARATORS BLANKS ",;"

@@ -11,10 +11,10 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
-#include "clock.h"
-#include "counter.h"
-#include "reservation.h"
+#include "generator/clock.h"
+#include "generator/counter.h"
 #include "settings.h"
+#include "state/reservation.h"
 
 enum
 {
@@ -68,7 +68,7 @@ lifetime_problem(const Layout *layout, int64 next_ms)
 
 /* All that is wrong with a database whose layout is known, or NULL. */
 static const char *
-list_problems(const Reservation *stored, const CounterStatus *status)
+list_problems(const StoredState *stored, const CounterStatus *status)
 {
 	const char *problems[] = {
 		lifetime_problem(&stored->layout, status->next_ms),
@@ -88,7 +88,7 @@ PG_FUNCTION_INFO_V1(snowflake_status);
 Datum
 snowflake_status(PG_FUNCTION_ARGS)
 {
-	Reservation stored = reservation_read();
+	StoredState stored = reservation_read();
 	const char *problem = NULL;
 	CounterStatus status;
 	Datum values[NUM_COLUMNS];

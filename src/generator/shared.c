@@ -6,7 +6,7 @@
 
 #include "miscadmin.h"
 
-#include "shared.h"
+#include "generator/shared.h"
 
 SharedState *shared_state;
 

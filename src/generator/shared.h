@@ -10,7 +10,7 @@
 
 #include "port/atomics.h"
 
-#include "layout.h"
+#include "layout/layout.h"
 
 /* Before PostgreSQL 17, these come out of the server's spare 100 kB. */
 #define NUM_COUNTERS 128
@@ -24,7 +24,7 @@ typedef struct Position
 typedef struct Counter
 {
 	Oid database;
-	Oid storage;
+	Oid relfilenumber;
 	Position next;
 	int64 until;	 /* the reservation as this run of the server left it */
 	int64 reach;	 /* how far past next the coming reservation goes */

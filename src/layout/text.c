@@ -8,7 +8,7 @@
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 
-#include "layout_text.h"
+#include "layout/layout_text.h"
 
 #define TEXT_LENGTH 13
 #define BITS_PER_DIGIT 5

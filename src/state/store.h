@@ -9,20 +9,20 @@
 #include "storage/buf.h"
 #include "storage/lockdefs.h"
 
-#include "layout.h"
+#include "layout/layout.h"
 
 #define STORE_SCHEMA "snowflake_internal"
 #define NUM_STORE_SEQUENCES 2
 
 /* What a database has stored. */
-typedef struct Reservation
+typedef struct StoredState
 {
-	Oid storage;   /* changes at a reset, and with a new extension */
-	bool damaged;  /* a sequence was altered; nothing below is known */
-	bool pinned;   /* is there a layout yet? */
-	Layout layout; /* only if pinned */
-	int64 until;   /* every ID is older than this millisecond */
-} Reservation;
+	Oid relfilenumber; /* changes at a reset, and with a new extension */
+	bool damaged;	   /* a sequence was altered; nothing below is known */
+	bool pinned;	   /* is there a layout yet? */
+	Layout layout;	   /* only if pinned */
+	int64 until;	   /* every ID is older than this millisecond */
+} StoredState;
 
 /* The sequences, with their pages locked. */
 typedef struct Store
@@ -34,8 +34,8 @@ typedef struct Store
 extern bool store_has_relation(Oid relid);
 extern void store_lock(LOCKMODE mode);
 extern void store_lock_again(LOCKMODE mode);
-extern void store_open(Store *store, int buffer_mode, Reservation *stored);
-extern void store_write(const Store *store, const Reservation *stored);
+extern void store_open(Store *store, int buffer_mode, StoredState *stored);
+extern void store_write(const Store *store, const StoredState *stored);
 extern XLogRecPtr store_close(const Store *store);
 extern void store_reset(void);
 
