@@ -51,7 +51,8 @@ SELECT fuzz('snowflake_from_text(%L)', 'snowflake_from_text(snowflake_to_text(%L
             ARRAY['0123456789ABC', '7ZZZZ-ZZZZ-ZZZZ', ' 1asd13xh1f8oo '], '22P02');
 
 SELECT fuzz('%L::snowflake_layout', '%L::snowflake_layout',
-            ARRAY['twitter', 'epoch=1672531200000 machine_bits=10 sequence_bits=12',
+            ARRAY['twitter', 'epoch=0 unit_ms=10 machine_bits=16 sequence_bits=8 machine_last=true',
+                  'epoch=1672531200000 machine_bits=10 sequence_bits=12',
                   'sequence_bits = 8, epoch = 4 Mar 2020 01:00+01, machine_bits = 4'], '22P02');
 
 SELECT fuzz('CASE WHEN set_config(''snowflake.epoch'', %L, true) IS NOT NULL

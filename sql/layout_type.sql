@@ -9,7 +9,9 @@ SELECT value, outcome(format('%L::snowflake_layout', value)) FROM unnest(ARRAY[
     'SEQUENCE_BITS = 14, Machine_Bits= 8 ;  epoch =0',
     'epoch=March 4, 2020 01:00 Europe/Paris, machine_bits=0 sequence_bits=22',
     'machine_bits=20 sequence_bits=1 epoch=9999-12-31 23:59:59.999',
-    'epoch=20200304 machine_bits=10 sequence_bits=12']) value;
+    'epoch=20200304 machine_bits=10 sequence_bits=12',
+    'SonyFlake', 'Unit_MS = 1000, machine_last = OFF, epoch=0 machine_bits=31 sequence_bits=9',
+    'epoch=0 machine_bits=9 sequence_bits=31 unit_ms=1 machine_last=TRUE']) value;
 SELECT E'\tepoch=5\r\nmachine_bits=1\nsequence_bits=2\n'::snowflake_layout;
 
 -- Refused
@@ -26,12 +28,33 @@ SELECT value, outcome(format('%L::snowflake_layout', value)) FROM unnest(ARRAY[
     'epoch=0 machine_bits=4294967306 sequence_bits=12',
     'epoch=0 machine_bits=10 sequence_bits=0',
     'epoch=0 machine_bits=10 sequence_bits=12 more',
-    'epoch=0 machine_bits=12 sequence_bits=13']) value;
+    'epoch=0 machine_bits=20 sequence_bits=21',
+    'epoch=0 machine_bits=32 sequence_bits=1',
+    'epoch=0 machine_bits=10 sequence_bits=12 unit_ms=100',
+    'epoch=0 machine_bits=10 sequence_bits=12 unit_ms=1s',
+    'epoch=0 machine_bits=10 sequence_bits=12 machine_last=maybe',
+    'epoch=0 machine_bits=10 sequence_bits=12 machine_last=true machine_last=true']) value;
 SELECT outcome($$repeat('epoch=', 200000)::snowflake_layout$$);
 SELECT 'twiter'::snowflake_layout;
 
 SELECT 'default'::snowflake_layout = 'pgedge', 'default'::snowflake_layout = 'tsid',
        'default'::snowflake_layout <> 'javascript';
 
--- The binary form is a stored format: epoch, five bits, five bits.
+-- Layouts can be grouped and joined, by sorting and by hashing.
+CREATE TEMP TABLE named AS SELECT name, name::snowflake_layout AS layout
+FROM unnest(ARRAY['default', 'pgedge', 'tsid', 'sonyflake']) name;
+SET enable_nestloop = off;
+SET enable_hashagg = off;
+SET enable_hashjoin = off;
+EXPLAIN (COSTS OFF) SELECT layout, count(*) FROM named a JOIN named b USING (layout) GROUP BY 1;
+SELECT layout, count(*) FROM named a JOIN named b USING (layout) GROUP BY 1 ORDER BY 1;
+RESET enable_hashagg;
+RESET enable_hashjoin;
+SET enable_sort = off;
+EXPLAIN (COSTS OFF) SELECT DISTINCT layout FROM named a JOIN named b USING (layout);
+SELECT count(*) FROM (SELECT DISTINCT layout FROM named a JOIN named b USING (layout)) s;
+RESET ALL;
+
+-- The binary form is a stored format.
 SELECT snowflake_internal.layout_send('epoch=1 machine_bits=2 sequence_bits=3');
+SELECT snowflake_internal.layout_send('epoch=1 machine_bits=2 sequence_bits=3 unit_ms=1000 machine_last=true');

@@ -13,7 +13,7 @@ SELECT DISTINCT snowflake_from_text(value) FROM unnest(ARRAY[
     'OI23456789ABC', 'ol23456789ABC', 'oL23456789ABC', 'Oi23456789ABC']) value;
 
 SELECT value, outcome(format('snowflake_from_text(%L)', value)) FROM unnest(ARRAY[
-    '', '---', '0123456789AB', '0123456789ABCD', '38390726480144748', '0123456789ABU',
+    '', '---', '7', '0123456789AB', '0123456789ABCD', '38390726480144748', '0123456789ABU',
     '01234 56789ABC', '0123456789AB_', '8000000000000', 'ZZZZZZZZZZZZZ']) value;
 SELECT outcome($$snowflake_from_text('0123456789AB' || convert_from('\xc3a9', 'UTF8'))$$);
 SELECT outcome($$snowflake_from_text(repeat('junk', 262144))$$);

@@ -41,3 +41,12 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- Formats that can only be read.  The IDs come from the tests of the unfurl
+-- project, the docs of Baidu's uid-generator, and those of pgEdge's 1.1.
+SELECT d.*, snowflake_compose(created_at, machine_id, sequence, layout) = id AS compose
+FROM (VALUES
+    (314948827708654619, 'sonyflake'::snowflake_layout),
+    (180363646902239241, 'epoch=1474300800000 unit_ms=1000 machine_bits=21 sequence_bits=13'),
+    (136169504773242881, 'epoch=2023-01-01 machine_bits=10 sequence_bits=12 machine_last=true')
+    ) v (id, layout), snowflake_decode(id, layout) d;

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "common/int.h"
 #include "funcapi.h"
 
 #include "generator/clock.h"
@@ -16,8 +17,9 @@
 #include "state/reservation.h"
 
 /*
- * Another session may pin a layout at any time and tell nobody.  Until then we
- * keep looking in the store, though only once a statement where we can tell.
+ * While no layout is pinned, another session may pin one at any time, and we
+ * get no notice of that.  So we read the store again in each statement.  Inside
+ * a function we cannot see where a statement starts, and read it in each call.
  */
 static pg_noinline Layout
 look_up_layout(FunctionCallInfo fcinfo)
@@ -162,7 +164,7 @@ snowflake_compose(PG_FUNCTION_ARGS)
 	if (!field_fits(sequence, layout.sequence_bits))
 		layout_reject_field("sequence", sequence, layout.sequence_bits);
 
-	PG_RETURN_INT64(layout_pack(&layout, ms, machine_id, sequence));
+	PG_RETURN_INT64(layout_compose(&layout, ms, machine_id, sequence));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_lower_bound);
@@ -172,12 +174,41 @@ snowflake_lower_bound(PG_FUNCTION_ARGS)
 	Layout layout = get_layout(fcinfo, 1);
 	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
 
-	/* Round up: the IDs of a millisecond that has begun are earlier than t. */
+	/* Round up: the IDs of a time unit that has begun are earlier than t. */
 	int64 ms = timestamp_to_ms(t) + (t % US_PER_MS != 0);
 
 	if (ms <= layout.epoch)
 		PG_RETURN_INT64(0);
+	ms += layout_unit_ms(&layout) - 1;
 	if (TIMESTAMP_IS_NOEND(t) || !layout_holds_ms(&layout, ms))
 		PG_RETURN_INT64(PG_INT64_MAX);
-	PG_RETURN_INT64(layout_pack(&layout, ms, 0, 0));
+	PG_RETURN_INT64(layout_compose(&layout, ms, 0, 0));
+}
+
+/* A day counts as 24 hours, and a part of a time unit as nothing. */
+PG_FUNCTION_INFO_V1(snowflake_span);
+Datum
+snowflake_span(PG_FUNCTION_ARGS)
+{
+	Layout layout = get_layout(fcinfo, 1);
+	const Interval *duration = PG_GETARG_INTERVAL_P(0);
+	int64 ms = duration->day * MS_PER_DAY + duration->time / US_PER_MS -
+			   (duration->time % US_PER_MS < 0);
+	int64 span;
+
+	if (duration->month != 0)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("interval has no fixed length"),
+						errdetail("Months and years differ in length."),
+						errhint("Give the time in days, as in '30 days'.")));
+
+	if (ms < 0 ||
+		pg_mul_s64_overflow(ms / layout_unit_ms(&layout),
+							INT64CONST(1) << layout_time_shift(&layout), &span))
+		ereport(ERROR,
+				(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				 errmsg("interval is out of range"),
+				 errhint("Use an interval that is not negative, and shorter than the time that the layout holds.")));
+
+	PG_RETURN_INT64(span);
 }

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "layout/epoch.h"
 #include "layout/layout_text.h"
 
@@ -11,30 +13,25 @@
 #define SEPARATORS BLANKS ",;"
 #define KEY_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
-const char *const layout_field_names[NUM_LAYOUT_FIELDS] = {
+/* After the keys of LayoutField come two that may be left out. */
+enum
+{
+	KEY_UNIT_MS = NUM_LAYOUT_FIELDS,
+	KEY_MACHINE_LAST,
+	NUM_KEYS
+};
+
+const char *const layout_field_names[NUM_KEYS] = {
 	[LAYOUT_EPOCH] = "epoch",
 	[LAYOUT_MACHINE_BITS] = "machine_bits",
 	[LAYOUT_SEQUENCE_BITS] = "sequence_bits",
-};
-
-static const struct
-{
-	const char *name;
-	Layout layout;
-} named_layouts[] = {
-	{"default", {INT64CONST(1672531200000), 10, 12}},
-	{"javascript", {INT64CONST(1672531200000), 4, 8}},
-	{"discord", {INT64CONST(1420070400000), 10, 12}},
-	{"instagram", {INT64CONST(1314220021721), 13, 10}},
-	{"mastodon", {0, 0, 16}},
-	{"pgedge", {INT64CONST(1672531200000), 10, 12}},
-	{"tsid", {INT64CONST(1577836800000), 10, 12}},
-	{"twitter", {INT64CONST(1288834974657), 10, 12}},
+	[KEY_UNIT_MS] = "unit_ms",
+	[KEY_MACHINE_LAST] = "machine_last",
 };
 
 /*
  * The server's parse_int() would read 010 as eight and round 10.5.  A number
- * too large for int64 saturates, and so fails the caller's range check.
+ * too large for int64 becomes the largest one, which no caller accepts.
  */
 bool
 parse_decimal(const char *str, int64 *result)
@@ -55,48 +52,78 @@ parse_epoch(const char *str, int64 *epoch)
 		if (problem)
 			return problem;
 	}
-	if (*epoch < 0 || *epoch > MAX_EPOCH_MS)
+	if (!epoch_is_valid(*epoch))
 		return "The epoch must lie in the years 1970 to 9999.";
 	return NULL;
 }
 
 static const char *
-parse_width(LayoutField field, const char *str, int min, int max, int *width)
+parse_width(int key, const char *str, int min, int max, uint8 *width)
 {
 	int64 number;
 
 	if (!parse_decimal(str, &number) || number < min || number > max)
 		return psprintf("The value of %s must be a whole number from %d to %d.",
-						layout_field_names[field], min, max);
-	*width = (int) number;
+						layout_field_names[key], min, max);
+	*width = (uint8) number;
 	return NULL;
+}
+
+static const char *
+parse_unit(const char *str, Layout *layout)
+{
+	int64 number;
+
+	if (parse_decimal(str, &number))
+		for (layout->unit = 0; layout->unit < NUM_TIME_UNITS; layout->unit++)
+			if (layout_unit_ms(layout) == number)
+				return NULL;
+	return "The value of unit_ms must be 1, 10 or 1000.";
+}
+
+static const char *
+parse_value(int key, const char *str, WidthLimits limits, Layout *layout)
+{
+	switch (key)
+	{
+		case LAYOUT_EPOCH:
+			return parse_epoch(str, &layout->epoch);
+		case LAYOUT_MACHINE_BITS:
+			return parse_width(key, str, 0, limits.machine_bits,
+							   &layout->machine_bits);
+		case LAYOUT_SEQUENCE_BITS:
+			return parse_width(key, str, MIN_SEQUENCE_BITS,
+							   limits.sequence_bits, &layout->sequence_bits);
+		case KEY_UNIT_MS:
+			return parse_unit(str, layout);
+		case KEY_MACHINE_LAST:
+			return parse_bool(str, &layout->machine_last) ?
+					   NULL :
+					   "The value of machine_last must be true or false.";
+	}
+	pg_unreachable();
+}
+
+static const char *
+total_width_problem(const Layout *layout, WidthLimits limits)
+{
+	if (layout_time_shift(layout) <= limits.total_bits)
+		return NULL;
+	return psprintf("The %d machine bits and %d sequence bits total more than %d.",
+					layout->machine_bits, layout->sequence_bits,
+					limits.total_bits);
 }
 
 const char *
 layout_parse_field(LayoutField field, const char *str, Layout *layout)
 {
-	switch (field)
-	{
-		case LAYOUT_EPOCH:
-			return parse_epoch(str, &layout->epoch);
-		case LAYOUT_MACHINE_BITS:
-			return parse_width(field, str, 0, MAX_MACHINE_BITS,
-							   &layout->machine_bits);
-		case LAYOUT_SEQUENCE_BITS:
-			return parse_width(field, str, MIN_SEQUENCE_BITS,
-							   MAX_SEQUENCE_BITS, &layout->sequence_bits);
-	}
-	pg_unreachable();
+	return parse_value(field, str, GENERATOR_LIMITS, layout);
 }
 
 const char *
 layout_widths_problem(const Layout *layout)
 {
-	if (layout->machine_bits + layout->sequence_bits <= MAX_TOTAL_BITS)
-		return NULL;
-	return psprintf("The %d machine bits and %d sequence bits total more than %d.",
-					layout->machine_bits, layout->sequence_bits,
-					MAX_TOTAL_BITS);
+	return total_width_problem(layout, GENERATOR_LIMITS);
 }
 
 /* Steps back from end over any of chars, but not past start. */
@@ -108,7 +135,7 @@ skip_back(const char *start, const char *end, const char *chars)
 	return end;
 }
 
-/* Copies the text from start to end, less the separators around it. */
+/* Copies the text from start to end, without the separators around it. */
 static char *
 trimmed(const char *start, const char *end)
 {
@@ -121,11 +148,11 @@ trimmed(const char *start, const char *end)
 static const char *
 parse_name(const char *name, Layout *layout)
 {
-	for (int i = 0; i < (int) lengthof(named_layouts); i++)
+	for (const NamedLayout *named = layout_names(); named->name; named++)
 	{
-		if (pg_strcasecmp(name, named_layouts[i].name) == 0)
+		if (pg_strcasecmp(name, named->name) == 0)
 		{
-			*layout = named_layouts[i].layout;
+			*layout = named->layout;
 			return NULL;
 		}
 	}
@@ -146,25 +173,27 @@ end_of_value(const char *value)
 static const char *
 parse_pairs(const char *str, Layout *layout)
 {
-	bool seen[NUM_LAYOUT_FIELDS] = {false};
+	bool seen[NUM_KEYS] = {false};
 	const char *equals;
 
+	*layout = (Layout){0};
 	while ((equals = strchr(str, '=')) != NULL)
 	{
-		char *key = trimmed(str, equals);
-		LayoutField field = LAYOUT_EPOCH;
+		char *name = trimmed(str, equals);
+		int key = 0;
 		const char *problem;
 
-		while (pg_strcasecmp(key, layout_field_names[field]) != 0)
-			if (++field == NUM_LAYOUT_FIELDS)
-				return psprintf("The key \"%s\" is unknown.", key);
-		if (seen[field])
+		while (pg_strcasecmp(name, layout_field_names[key]) != 0)
+			if (++key == NUM_KEYS)
+				return psprintf("The key \"%s\" is unknown.", name);
+		if (seen[key])
 			return psprintf("The key \"%s\" is repeated.",
-							layout_field_names[field]);
-		seen[field] = true;
+							layout_field_names[key]);
+		seen[key] = true;
 
 		str = end_of_value(equals + 1);
-		problem = layout_parse_field(field, trimmed(equals + 1, str), layout);
+		problem =
+			parse_value(key, trimmed(equals + 1, str), READER_LIMITS, layout);
 		if (problem)
 			return problem;
 	}
@@ -174,7 +203,7 @@ parse_pairs(const char *str, Layout *layout)
 			return psprintf("The key \"%s\" is missing.",
 							layout_field_names[field]);
 
-	return layout_widths_problem(layout);
+	return total_width_problem(layout, READER_LIMITS);
 }
 
 /* Reads a name, or key=value for each field in any order, case and spacing. */
@@ -189,7 +218,33 @@ layout_parse(const char *str, Layout *layout)
 char *
 layout_to_cstring(const Layout *layout)
 {
-	return psprintf("epoch=%lld machine_bits=%d sequence_bits=%d",
-					(long long) layout->epoch, layout->machine_bits,
-					layout->sequence_bits);
+	StringInfoData text;
+
+	initStringInfo(&text);
+	appendStringInfo(&text, "epoch=%lld machine_bits=%d sequence_bits=%d",
+					 (long long) layout->epoch, layout->machine_bits,
+					 layout->sequence_bits);
+	if (layout->unit != UNIT_1_MS)
+		appendStringInfo(&text, " unit_ms=%d", layout_unit_ms(layout));
+	if (layout->machine_last)
+		appendStringInfoString(&text, " machine_last=true");
+	return text.data;
+}
+
+/* How to write a layout, as the hint of an error. */
+char *
+layout_hint(void)
+{
+	const NamedLayout *named = layout_names();
+	StringInfoData hint;
+
+	initStringInfo(&hint);
+	appendStringInfo(&hint,
+					 "Write a layout as \"epoch=2023-01-01 machine_bits=10 sequence_bits=12\", or name one: %s",
+					 named->name);
+	while ((++named)->name)
+		appendStringInfo(&hint, "%s%s", named[1].name ? ", " : " or ",
+						 named->name);
+	appendStringInfoChar(&hint, '.');
+	return hint.data;
 }

@@ -14,6 +14,7 @@
 /* No layout, ID or column name is nearly as long, however it is padded. */
 #define MAX_INPUT_LENGTH 1024
 
+/* The fields that every layout must name.  Each also has a setting. */
 typedef enum LayoutField
 {
 	LAYOUT_EPOCH,
@@ -23,13 +24,18 @@ typedef enum LayoutField
 
 #define NUM_LAYOUT_FIELDS (LAYOUT_SEQUENCE_BITS + 1)
 
-extern const char *const layout_field_names[NUM_LAYOUT_FIELDS];
+extern const char *const layout_field_names[];
 
 extern bool parse_decimal(const char *str, int64 *result);
+
+/* For the settings: these accept only what the generator can use. */
 extern const char *layout_parse_field(LayoutField field, const char *str,
 									  Layout *layout);
 extern const char *layout_widths_problem(const Layout *layout);
+
+/* For the SQL type: any layout that IDs can be read with. */
 extern const char *layout_parse(const char *str, Layout *layout);
 extern char *layout_to_cstring(const Layout *layout);
+extern char *layout_hint(void);
 
 #endif /* SNOWFLAKE_LAYOUT_TEXT_H */

@@ -8,9 +8,6 @@
 
 #include "layout/layout_text.h"
 
-#define LAYOUT_HINT                                                           \
-	"Write a layout as \"epoch=2023-01-01 machine_bits=10 sequence_bits=12\", or name one: default, javascript, discord, instagram, mastodon, pgedge, tsid or twitter."
-
 PG_FUNCTION_INFO_V1(snowflake_layout_in);
 Datum
 snowflake_layout_in(PG_FUNCTION_ARGS)
@@ -24,14 +21,14 @@ snowflake_layout_in(PG_FUNCTION_ARGS)
 				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				 errmsg("snowflake layout is longer than %d bytes",
 						MAX_INPUT_LENGTH),
-				 errhint(LAYOUT_HINT)));
+				 errhint("%s", layout_hint())));
 
 	problem = layout_parse(str, &layout);
 	if (problem)
 		ereturn(fcinfo->context, (Datum) 0,
 				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				 errmsg("invalid snowflake layout: \"%s\"", str),
-				 errdetail("%s", problem), errhint(LAYOUT_HINT)));
+				 errdetail("%s", problem), errhint("%s", layout_hint())));
 
 	return LayoutGetDatum(&layout);
 }

@@ -19,7 +19,7 @@
 
 static const char digits[] = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
-/* The inverse of digits, in either case, with the letters that pass for 0 and 1. */
+/* The value of each character.  Case is ignored, O reads as 0, and I and L as 1. */
 static const int8 *
 digit_values(void)
 {
@@ -94,8 +94,9 @@ parse_id(const text *input)
 	}
 
 	if (count != TEXT_LENGTH)
-		reject_text(input, psprintf("It has %d digits instead of %d.", count,
-									TEXT_LENGTH));
+		reject_text(input,
+					psprintf("It has %d %s instead of %d.", count,
+							 count == 1 ? "digit" : "digits", TEXT_LENGTH));
 	if (overflow)
 		reject_text(input, "It is larger than the largest ID, 7ZZZZZZZZZZZZ.");
 
@@ -106,7 +107,7 @@ PG_FUNCTION_INFO_V1(snowflake_from_text);
 Datum
 snowflake_from_text(PG_FUNCTION_ARGS)
 {
-	/* Before it is fetched or unpacked, let alone quoted in a message. */
+	/* Check the size first, so that a huge value is never fetched or quoted. */
 	if (toast_raw_datum_size(PG_GETARG_DATUM(0)) > VARHDRSZ + MAX_INPUT_LENGTH)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
