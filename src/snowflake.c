@@ -12,6 +12,7 @@
 #include "generator/shared.h"
 #include "settings.h"
 #include "state/reservation.h"
+#include "type/min_max.h"
 
 PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = "1.1");
 
@@ -22,4 +23,5 @@ _PG_init(void)
 	shared_init();
 	reservation_init();
 	generate_init();
+	min_max_init();
 }
