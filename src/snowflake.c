@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "generator/generate.h"
 #include "generator/shared.h"
+#include "planner/planner.h"
 #include "settings.h"
 #include "state/reservation.h"
 #include "type/min_max.h"
@@ -23,5 +24,6 @@ _PG_init(void)
 	shared_init();
 	reservation_init();
 	generate_init();
+	planner_init();
 	min_max_init();
 }

@@ -22,6 +22,8 @@ CREATE TABLE by_domain (id key PRIMARY KEY, n int);
 CREATE TABLE parted (LIKE plain INCLUDING ALL) PARTITION BY HASH (id);
 CREATE TABLE part0 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE part1 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+CREATE TABLE typed (id snowflake PRIMARY KEY DEFAULT snowflake_id(), n int);
+CREATE TABLE dated (LIKE plain INCLUDING ALL, at timestamptz DEFAULT snowflake_timestamp(1));
 CREATE TABLE also_volatile (LIKE plain INCLUDING ALL, r float DEFAULT random());
 SQL
 
@@ -53,7 +55,7 @@ sub psql_copy
 }
 
 is(single_inserts($_, psql_copy($_)), 0, "\\copy into $_ is batched")
-  for qw(plain by_setting as_text by_domain parted);
+  for qw(plain by_setting as_text by_domain parted typed dated);
 is($node->sql('SELECT DISTINCT snowflake_machine(id) FROM by_setting'),
 	7, 'the machine id comes from the setting');
 
@@ -64,6 +66,15 @@ for my $protocol (qw(extended prepared))
 			["COPY plain (n) FROM '$file'"], "$protocol COPY");
 	};
 	is(single_inserts('plain', $load), 0, '... is batched');
+}
+
+$node->sql(<<"SQL");
+CREATE FUNCTION load_in_sql() RETURNS void LANGUAGE sql AS \$\$ COPY plain (n) FROM '$file' \$\$;
+CREATE PROCEDURE load_in_plpgsql() LANGUAGE plpgsql AS \$\$ BEGIN COPY plain (n) FROM '$file'; END \$\$;
+SQL
+for my $call ('SELECT load_in_sql()', 'CALL load_in_plpgsql()')
+{
+	is(single_inserts('plain', sub { $node->sql($call) }), 0, "$call is batched");
 }
 
 is(single_inserts('also_volatile', psql_copy('also_volatile')),
@@ -87,8 +98,14 @@ $node->sql("SET cpu_operator_cost = $_;\n\\copy wrapped (n) FROM '$file'")
 is($node->sql('SELECT count(*) FROM wrapped WHERE pair[1] = pair[2]'),
 	2 * $rows, 'a function that uses its argument twice gets one ID');
 
-isnt($node->sqlstate('SELECT snowflake_internal.nextval_in_copy(NULL, 1)'),
-	'success', 'SQL cannot call the twin');
+my $twin = $node->sql(
+	"SELECT 'snowflake_internal.nextval_twin(internal, integer)'::regprocedure::regproc");
+
+# Newer minor releases give the first error, and older ones the second.
+my $no_match = qr/42883: function \Q$twin(unknown, integer)\E does not exist/;
+my $no_input = qr/0A000: cannot accept a value of type internal/;
+like($node->messages("SELECT $twin(NULL, 1)"), qr/ERROR:  (?:$no_match|$no_input)/,
+	'the twin exists, but SQL has no value for its first argument');
 
 $node->sql(<<'SQL');
 CREATE TABLE grown AS SELECT generate_series(1, 100) AS n;
@@ -105,6 +122,12 @@ CREATE TRIGGER b BEFORE INSERT ON firing FOR EACH ROW EXECUTE FUNCTION grow();
 CREATE TRIGGER c AFTER INSERT ON firing FOR EACH ROW EXECUTE FUNCTION grow();
 CREATE FUNCTION grow_in_sql() RETURNS int LANGUAGE sql
     AS 'ALTER TABLE grown ADD COLUMN in_query bigint DEFAULT snowflake_nextval(20); SELECT 1';
+CREATE FUNCTION grow_in_default() RETURNS int LANGUAGE sql
+    AS 'ALTER TABLE grown ADD COLUMN in_default bigint DEFAULT snowflake_nextval(20); SELECT 1';
+CREATE TABLE growing (id int DEFAULT grow_in_default(), n int);
+COPY growing (n) FROM stdin;
+1
+\.
 COPY firing (n) FROM stdin;
 1
 \.
@@ -112,6 +135,6 @@ COPY (SELECT grow_in_sql()) TO stdout \; ALTER TABLE grown ADD COLUMN next bigin
 SQL
 is($node->sql("SELECT count(DISTINCT $_) FROM grown"),
 	100, "ADD COLUMN near a COPY gives distinct IDs: $_")
-  for qw(before_statement before_row after_row in_query next);
+  for qw(before_statement before_row after_row in_default in_query next);
 
 done_testing();

@@ -2,87 +2,69 @@
  * copy.c
  *	  Lets COPY batch its inserts when a column defaults to snowflake_nextval().
  *
- * COPY inserts row by row if any default is volatile, for fear that it reads
- * the table; only nextval() is exempt.  So while COPY prepares its defaults, we
- * swap the call for a twin that is declared STABLE.  COPY still evaluates it
- * for each row.  Other commands might not: ADD COLUMN would give every row the
- * same ID.  Hence the swap is made only where it is certain to be for COPY.
+ * COPY inserts row by row if any default is volatile, because such a default
+ * might read the table.  Only the server's own nextval() is exempt.  So while
+ * COPY prepares its defaults, we replace the call with a twin: a function that
+ * does the same work but is declared STABLE.
+ *
+ * COPY still calls the twin for each row.  Other commands might not: ADD COLUMN
+ * would give every row the same ID.  So nothing but COPY may get the twin.
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
-#include "nodes/supportnodes.h"
+#include "nodes/memnodes.h"
 #include "optimizer/optimizer.h"
-#include "utils/builtins.h"
-#include "utils/syscache.h"
 
-#include "generator/statement.h"
-#include "state/store.h"
+#include "planner/planner.h"
 
+/*
+ * COPY prepares its defaults in a memory context of this name, whether a client
+ * or a function runs it.  Triggers and functions that it calls get contexts of
+ * their own.  The query of COPY (SELECT ...) TO is planned there too, but that
+ * has a root.
+ */
 static bool
-is_planning_for_copy(const SupportRequestSimplify *request)
+is_preparing_copy(const SupportRequestSimplify *request)
 {
-	/* A root means a query, as in COPY (SELECT ...) TO. */
-	return request->root == NULL && ActivePortal != NULL &&
-		   ActivePortal->commandTag == CMDTAG_COPY && statement_is_outermost();
+	return request->root == NULL &&
+		   strcmp(CurrentMemoryContext->name, "COPY") == 0;
 }
 
-static Oid
-find_twin(const FuncExpr *call)
+/* The twin's call, or NULL to keep the call of the request. */
+Expr *
+copy_rewrite(const SupportRequestSimplify *request)
 {
-	const Oid types[] = {INTERNALOID, INT4OID};
-	oidvector *signature = buildoidvector(types, 1 + list_length(call->args));
-	Oid schema = get_namespace_oid(STORE_SCHEMA, true);
-
-	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
-						   CStringGetDatum("nextval_in_copy"),
-						   PointerGetDatum(signature),
-						   ObjectIdGetDatum(schema));
-}
-
-static bool
-may_execute(Oid function)
-{
-	return object_aclcheck(ProcedureRelationId, function, GetUserId(),
-						   ACL_EXECUTE) == ACLCHECK_OK;
-}
-
-/* The planner support function of snowflake_nextval(). */
-PG_FUNCTION_INFO_V1(snowflake_nextval_support);
-Datum
-snowflake_nextval_support(PG_FUNCTION_ARGS)
-{
-	const SupportRequestSimplify *request =
-		(SupportRequestSimplify *) PG_GETARG_POINTER(0);
-	const FuncExpr *call;
+	const FuncExpr *call = request->fcall;
+	List *args;
 	Oid twin;
-	Const *token;
 
-	if (!IsA(request, SupportRequestSimplify) || !is_planning_for_copy(request))
-		PG_RETURN_POINTER(NULL);
+	if (!is_preparing_copy(request))
+		return NULL;
 
 	/*
-	 * When it inlines a SQL function, the planner repeats an argument that is
-	 * neither volatile nor costly.  The twin's COST prevents that, if it counts.
+	 * When the planner inlines a SQL function that uses an argument twice, it
+	 * repeats the argument, unless that is volatile or costly.  A repeated twin
+	 * would give two different IDs, so it is declared with a high COST.  That
+	 * number is multiplied by this setting, and protects nothing if it is zero.
 	 */
 	if (cpu_operator_cost <= 0)
-		PG_RETURN_POINTER(NULL);
+		return NULL;
 
-	/* Without the rights, leave the call for the executor to refuse. */
-	call = request->fcall;
-	twin = find_twin(call);
+	/* SQL cannot make a value of type internal, and so cannot call the twin. */
+	args = lcons(makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum),
+						   (Datum) 0, false, true),
+				 list_copy(call->args));
+
+	/* The twin has the second name until the extension is updated from 1.0. */
+	twin = find_internal_function("nextval_twin", args);
+	if (!OidIsValid(twin))
+		twin = find_internal_function("nextval_in_copy", args);
+
 	if (!OidIsValid(twin) || !may_execute(call->funcid) || !may_execute(twin))
-		PG_RETURN_POINTER(NULL);
+		return NULL;
 
-	/* SQL cannot make a value of this type, and so cannot call the twin. */
-	token = makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum), (Datum) 0,
-					  false, true);
-
-	PG_RETURN_POINTER(makeFuncExpr(twin, INT8OID,
-								   lcons(token, list_copy(call->args)),
-								   InvalidOid, InvalidOid,
-								   COERCE_EXPLICIT_CALL));
+	return (Expr *) makeFuncExpr(twin, INT8OID, args, InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
 }
