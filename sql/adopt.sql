@@ -106,7 +106,7 @@ INSERT INTO k5 VALUES (-5), (NULL);
 SELECT a.* FROM generate_series(1, 7) n, snowflake_adopt(('k' || n)::regclass, 'id', 1) a
     WHERE kind IN ('identity', 'always', 'default', 'sequence');
 TABLE columns;
-SELECT relname FROM pg_class WHERE relkind = 'S' AND relnamespace = 'adopt'::regnamespace;
+SELECT relname FROM pg_class WHERE relkind = 'S' AND relnamespace = 'adopt'::regnamespace ORDER BY 1;
 INSERT INTO k1 DEFAULT VALUES RETURNING snowflake_machine(id);
 INSERT INTO k7 DEFAULT VALUES RETURNING snowflake_machine(id);
 SELECT kind FROM snowflake_adopt('k6', 'id', 1);

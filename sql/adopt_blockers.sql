@@ -11,7 +11,7 @@ CREATE FUNCTION blockers(tbl regclass, also text[] DEFAULT '{}') RETURNS SETOF t
     SELECT object || ': ' || detail FROM snowflake_adopt(tbl, 'id', 1, also, true) WHERE kind = 'blocker'
 $$;
 
--- Dependants, all at once.  Those of other columns are not in the way.
+-- Dependants, all at once.  Views, and those of other columns, are not in the way.
 CREATE FUNCTION noop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 CREATE TABLE t (id serial PRIMARY KEY, note text, twice bigint GENERATED ALWAYS AS (id::bigint * 2) STORED);
 CREATE TABLE r (t integer REFERENCES t, n integer) PARTITION BY LIST (n);
@@ -31,8 +31,6 @@ SELECT * FROM snowflake_adopt('t', 'id');
 SELECT count(*) FROM blockers('t');
 
 -- That list was complete.
-DROP VIEW v, on_v;
-DROP MATERIALIZED VIEW m;
 DROP POLICY p ON t;
 DROP TRIGGER of_column ON r;
 DROP TRIGGER with_when ON t;
@@ -42,7 +40,7 @@ ALTER TABLE t DROP twice;
 SELECT object FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'widen';
 
 -- A column that is wide may have any dependants.
-CREATE VIEW v AS SELECT id FROM t;
+CREATE POLICY p ON t USING (id > 0);
 SELECT object FROM snowflake_adopt('t', 'id', 2) WHERE kind = 'default';
 DROP TABLE t, r CASCADE;
 
@@ -92,8 +90,8 @@ SELECT indisreplident FROM pg_index WHERE indrelid = 't'::regclass;
 DROP TABLE t, r;
 
 -- An identity's sequence cannot go while something else calls it.
-CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY);
-CREATE TABLE borrower (n integer DEFAULT nextval('t_id_seq'));
+CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME lent));
+CREATE TABLE borrower (n integer DEFAULT nextval('lent'));
 SELECT blockers('t');
 DROP TABLE t, borrower;
 
@@ -217,13 +215,15 @@ SELECT substring(:'hint', 'snowflake_advance\(\d+\)') AS call \gset
 SELECT :call;
 :works;
 
-SELECT hint_for(snowflake_compose(now() - interval '1 day', 0, 0, 'twitter'));
+-- Other generators.  The hint names each layout that fits, however old the key is.
+-- Those whose date passes today as the years go by are left out here.
+SELECT regexp_replace(hint_for(1785223470585921538), '20(2[6-9]|[3-9].)-[^'']* under ''[a-z]+'', |(?<=pin\()[^)]*', '', 'g');
 SELECT snowflake_reset();
-SELECT hint_for(snowflake_compose(now(), 0, 0, 'epoch=0 machine_bits=10 sequence_bits=12'));
-SELECT hint_for(snowflake_compose(now(), 0, 0, 'epoch=2017-06-01 machine_bits=10 sequence_bits=12')) AS hint \gset
+SELECT substring(hint_for(snowflake_compose(now(), 0, 0, 'epoch=0 machine_bits=10 sequence_bits=12')), 'Pin .*');
+SELECT hint_for(snowflake_compose(now(), 0, 0, 'twitter')) AS hint \gset
 SELECT substring(:'hint', 'snowflake_pin\(.*\)') AS call \gset
 SELECT :call;
-SELECT snowflake_current_layout() = 'epoch=2017-06-01 machine_bits=10 sequence_bits=12';
+SELECT snowflake_current_layout() = 'twitter';
 :works;
 
 SELECT snowflake_reset();

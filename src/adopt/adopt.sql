@@ -1,0 +1,161 @@
+
+-- snowflake_adopt() and snowflake_adopt_all(), which move integer keys to snowflake IDs.
+--
+-- They find and lock every column that will hold an ID, make a plan, and run it.  The plan's rows
+-- say what stands in the way, what will change and what deserves a look.  A dry run makes the same
+-- plan under weaker locks and does not run it, so the two cannot tell different stories.
+--
+-- All changes are plain commands with the caller's rights.  The server thus keeps its catalogs
+-- sound, and an error undoes everything.
+--
+-- Each part can be called alone.  To look at a plan in psql:
+--
+--     SET search_path = snowflake_internal;
+--     SELECT * FROM adopt_plan(adopt_columns('{public.t}', '{id}', 1, '{}', 'public'), 1, 'public');
+--
+-- "path" is always the caller's search_path.  The names in "also" are looked up in it, and users'
+-- functions in constraints and triggers may rely on it.
+
+CREATE TYPE snowflake_internal.id_column AS (
+    rel oid,
+    attnum smallint,
+    attname name,
+    tbl text,               -- these two are qualified and quoted
+    col text,
+    relkind "char",
+    relispartition boolean,
+    atttypid oid,
+    attinhcount integer,
+    attidentity "char",
+    is_key boolean,         -- a key, in its table or in a partition or child
+    narrow boolean,         -- must become bigint
+    owned boolean,          -- the caller has the rights of the table's owner
+    needs_default boolean,
+    old_default text,
+    new_default text
+);
+COMMENT ON TYPE snowflake_internal.id_column IS 'a column that will hold IDs';
+
+CREATE TYPE snowflake_internal.adopt_step AS (step text, command text, object text, description text);
+COMMENT ON TYPE snowflake_internal.adopt_step IS 'a row of a plan: a command to run, something to tell, or both';
+
+CREATE TYPE snowflake_internal.adopt_lock AS (rel oid, mode text);
+COMMENT ON TYPE snowflake_internal.adopt_lock IS 'a lock, with its mode named as in pg_locks';
+
+
+CREATE FUNCTION snowflake_internal.adopt_refuse(columns snowflake_internal.id_column[],
+        plan snowflake_internal.adopt_step[]) RETURNS void
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    blockers text := string_agg(object || ': ' || description, E'\n') FROM unnest(plan) WHERE step = 'blocker';
+BEGIN
+    IF blockers IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot move %s to snowflake IDs',
+                (SELECT CASE count(*) WHEN 1 THEN min(col) ELSE count(*) || ' keys' END
+                 FROM unnest(columns) WHERE is_key AND attinhcount = 0)),
+            DETAIL = blockers,
+            HINT = coalesce(substring(blockers, E'is not below the next ID[.] ([^\n]*)'),
+                'Clear each blocker and call again. With dry_run => true, they come as rows.');
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_refuse IS 'raises one error for all blockers of a plan';
+
+-- A view's text means the same only under the search_path with which it was printed.
+CREATE FUNCTION snowflake_internal.adopt_run(plan snowflake_internal.adopt_step[], path text) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    own_path text := current_setting('search_path');
+    next record;
+BEGIN
+    FOR next IN
+        SELECT command, CASE step WHEN 'view' THEN own_path ELSE path END AS path
+        FROM unnest(plan) WHERE command IS NOT NULL
+    LOOP
+        PERFORM pg_catalog.set_config('search_path', next.path, true);
+        EXECUTE next.command;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_run IS 'runs the commands of a plan';
+
+-- The transaction's snapshot may be older than the locks, so all reading goes through
+-- adopt_read_latest().
+CREATE FUNCTION snowflake_internal.adopt(tables regclass[], names name[], machine_id integer, also text[],
+        dry_run boolean, path text) RETURNS TABLE (kind text, object text, detail text)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    columns id_column[];
+    held adopt_lock[] := '{}';
+    needed adopt_lock[];
+    plan adopt_step[];
+BEGIN
+    PERFORM adopt_require(dry_run, '"dry_run"', 'Pass true or false.');
+    IF NOT dry_run THEN
+        PERFORM adopt_check_can_write();
+    END IF;
+
+    -- What to lock is known only after looking, and that may change while we wait.  So look again
+    -- under the locks.  If they are not enough, give them all back before asking for more.
+    LOOP
+        BEGIN
+            PERFORM adopt_take_locks(held);
+            columns := adopt_read_latest('SELECT adopt_columns($1, $2, $3, $4, $5)', columns,
+                tables, names, machine_id, also, path);
+            needed := adopt_read_latest($q$ SELECT ARRAY(
+                    SELECT (rel, CASE WHEN $2 THEN 'AccessShareLock' ELSE mode END)::adopt_lock
+                    FROM adopt_locks($1)) $q$, needed, columns, dry_run);
+            EXIT WHEN NOT EXISTS (SELECT * FROM unnest(needed) EXCEPT SELECT * FROM unnest(held));
+            RAISE SQLSTATE 'SF000';
+        EXCEPTION WHEN SQLSTATE 'SF000' THEN
+            held := needed;
+        END;
+    END LOOP;
+
+    plan := adopt_read_latest('SELECT ARRAY(SELECT adopt_plan($1, $2, $3))', plan, columns, machine_id, path);
+    IF NOT dry_run THEN
+        PERFORM adopt_refuse(columns, plan);
+        PERFORM adopt_run(plan, path);
+    END IF;
+    RETURN QUERY SELECT p.step, p.object, p.description FROM unnest(plan) p WHERE p.description IS NOT NULL;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt IS 'snowflake_adopt() for any number of keys';
+
+CREATE FUNCTION snowflake_internal.adopt_schema(schema regnamespace, machine_id integer, also text[],
+        dry_run boolean, path text) RETURNS TABLE (kind text, object text, detail text)
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT adopt_require((SELECT oid FROM pg_namespace WHERE oid = schema), 'schema',
+        'Name the schema that has the tables.');
+
+    WITH candidate AS (SELECT * FROM adopt_candidates(schema))
+    SELECT a.*
+    FROM (SELECT array_agg(rel::regclass), array_agg(attname) FROM candidate WHERE is_key) AS k(tables, names),
+        adopt(coalesce(tables, '{}'), coalesce(names, '{}'), machine_id, also, dry_run, path) a
+    UNION ALL
+    SELECT 'skipped', col, 'A sequence fills the column, but it is not a key. '
+        'If it should get IDs, call snowflake_adopt() for it.'
+    FROM candidate WHERE NOT is_key
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_schema IS 'snowflake_adopt() for the keys of a schema';
+
+
+-- These two set no search_path, as they must pass on the caller's.
+CREATE OR REPLACE FUNCTION snowflake_adopt(tbl regclass, col name, machine_id integer DEFAULT NULL,
+        also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+    RETURNS TABLE (kind text, object text, detail text)
+    LANGUAGE sql AS $$
+    SELECT * FROM snowflake_internal.adopt(ARRAY[tbl], ARRAY[col], machine_id, also, dry_run,
+        pg_catalog.current_setting('search_path'))
+$$;
+
+CREATE FUNCTION snowflake_adopt_all(schema regnamespace, machine_id integer DEFAULT NULL,
+        also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+    RETURNS TABLE (kind text, object text, detail text)
+    LANGUAGE sql AS $$
+    SELECT * FROM snowflake_internal.adopt_schema(schema, machine_id, also, dry_run,
+        pg_catalog.current_setting('search_path'))
+$$;
+COMMENT ON FUNCTION snowflake_adopt_all(regnamespace, integer, text[], boolean)
+    IS 'moves all keys of a schema that a sequence fills to snowflake IDs';

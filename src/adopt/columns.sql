@@ -1,0 +1,111 @@
+
+-- Finding all the columns that will hold IDs, and the sequences that filled them so far.
+
+CREATE FUNCTION snowflake_internal.adopt_machine_in(expression text) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT call[2]
+    FROM regexp_match(expression, '^(.*)snowflake_(?:id|nextval)[(]([0-9]*)[)]$') AS call
+    WHERE call[1] IN ('@extschema@.', '')
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_machine_in
+    IS 'the machine id in a default; empty if it has none, and NULL if it generates no IDs';
+
+-- A column that references an ID holds one too.  Inheritance is followed both ways, since a column
+-- has one type throughout its tree even if only one partition declares the foreign key.
+--
+-- The new default is snowflake_id(), as Rails takes any "nextval" for a sequence.
+CREATE FUNCTION snowflake_internal.adopt_columns(tables regclass[], names name[], machine_id integer,
+        also text[], path text) RETURNS snowflake_internal.id_column[]
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET quote_all_identifiers = off AS $$
+    SELECT adopt_require(also, '"also"', 'Leave it out, or pass an empty array.');
+
+    WITH RECURSIVE inherited(rel, attnum, child, child_attnum) AS (
+        SELECT p.rel, p.attnum, c.rel, c.attnum
+        FROM pg_inherits JOIN attribute p ON p.rel = inhparent
+            JOIN attribute c ON c.rel = inhrelid AND c.attname = p.attname
+    ), edge(rel, attnum, next_rel, next_attnum) AS MATERIALIZED (
+        SELECT target_rel, target_attnum, rel, attnum FROM link
+        UNION ALL TABLE inherited
+        UNION ALL SELECT child, child_attnum, rel, attnum FROM inherited
+    ), key(rel, attnum) AS (
+        SELECT tbl::oid, adopt_check_key(tbl, name) FROM unnest(tables, names) AS named(tbl, name)
+        UNION
+        SELECT child, child_attnum FROM key JOIN inherited USING (rel, attnum)
+    ), reached(rel, attnum) AS (
+        TABLE key
+        UNION
+        SELECT named.* FROM unnest(also) AS entry, adopt_check_also(entry, path) AS named
+        UNION
+        SELECT next_rel, next_attnum FROM reached JOIN edge USING (rel, attnum)
+    ), found AS (
+        SELECT a.*, (rel, attnum) IN (TABLE key) AS is_key, pg_get_expr(adbin, adrelid) AS old_default
+        FROM reached JOIN attribute a USING (rel, attnum)
+            LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum)
+    ), stale(rel, attnum) AS (
+        -- SET DEFAULT reaches the partitions and children too.
+        SELECT rel, attnum FROM found
+        WHERE is_key AND adopt_machine_in(old_default) IS DISTINCT FROM concat(machine_id)
+        UNION
+        SELECT child, child_attnum FROM stale JOIN inherited USING (rel, attnum)
+    )
+    SELECT ARRAY(
+        SELECT (rel, attnum, attname, tbl, col, relkind, relispartition, atttypid, attinhcount, attidentity,
+            is_key, attlen < 8, owned, (rel, attnum) IN (TABLE stale), old_default,
+            format('%s.snowflake_id(%s)', '@extschema@', machine_id))::id_column
+        FROM found ORDER BY tbl COLLATE "C", attnum)
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_columns IS 'checks the arguments, and finds the columns that will hold IDs';
+
+-- Keys that already get IDs count too, as version 1.0 left work to do on them.  A sequence may
+-- also fill a column such as an invoice number, which must stay small.
+CREATE FUNCTION snowflake_internal.adopt_candidates(schema regnamespace)
+    RETURNS TABLE (rel oid, attname name, col text, is_key boolean)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$
+    SELECT rel, attname, col,
+        coalesce(attnum = ANY (conkey), true) OR (rel, attnum) IN (SELECT target_rel, target_attnum FROM link)
+    FROM attribute JOIN integer_type ON type = atttypid
+        LEFT JOIN pg_constraint ON conrelid = rel AND contype = 'p'
+        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum)
+    WHERE relnamespace = schema AND relkind IN ('r', 'p') AND attinhcount = 0 AND NOT in_extension
+        AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence)
+    ORDER BY col COLLATE "C"
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_candidates IS 'the columns of a schema that have a sequence';
+
+-- "owner" is the table whose key owns the sequence, if any does.
+CREATE FUNCTION snowflake_internal.adopt_sequences(columns snowflake_internal.id_column[])
+    RETURNS TABLE (rel oid, relname name, tbl text, owned boolean, owner oid, is_identity boolean)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT s.rel, s.relname, s.tbl, s.owned, max(c.rel) FILTER (WHERE is_owner), bool_or(is_identity)
+    FROM unnest(columns) c JOIN column_sequence USING (rel, attnum) JOIN relation s ON s.rel = sequence
+    WHERE is_key
+    GROUP BY s.rel, s.relname, s.tbl, s.owned
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_sequences IS 'the sequences that the keys own, or that their defaults call';
+
+-- The keys' own defaults do not count, since they go first.  That of a partition which shares an
+-- identity cannot.
+CREATE FUNCTION snowflake_internal.adopt_sequence_users(columns snowflake_internal.id_column[])
+    RETURNS TABLE (sequence text, is_identity boolean, type text, identity text)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT s.tbl, is_identity, type, identity
+    FROM adopt_sequences(columns) s JOIN dependency d USING (rel), pg_identify_object(classid, objid, objsubid)
+    WHERE deptype = 'n' AND NOT EXISTS (
+        SELECT FROM unnest(columns) c
+        WHERE (classid, objid, objsubid) = ('pg_class'::regclass, c.rel, c.attnum)
+            AND is_key AND (attidentity = '' OR NOT is_identity))
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_sequence_users IS 'what else calls the old sequences';
+
+CREATE FUNCTION snowflake_internal.adopt_lineage(columns snowflake_internal.id_column[])
+    RETURNS TABLE (rel oid, attname name, root text)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    WITH RECURSIVE lineage(rel, attname, root) AS (
+        SELECT rel, attname, tbl FROM unnest(columns) WHERE narrow AND attinhcount = 0
+        UNION
+        SELECT inhrelid, attname, root FROM lineage JOIN pg_inherits ON inhparent = rel
+    )
+    TABLE lineage
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_lineage IS 'each narrow column, with the tables whose ALTER TABLE reaches it';

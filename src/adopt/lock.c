@@ -1,0 +1,164 @@
+/*
+ * lock.c
+ *	  Locking a relation for an adoption, and reading what the lock now guards.
+ *
+ * LOCK TABLE cannot do this: it refuses sequences and materialized views, and
+ * reaches from a view to tables that need no strong lock.  See locks.sql.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_constraint.h"
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "compat.h"
+
+static LOCKMODE
+lock_mode_named(const char *name)
+{
+	for (LOCKMODE mode = AccessShareLock; mode <= AccessExclusiveLock; mode++)
+		if (strcmp(name, GetLockmodeName(DEFAULT_LOCKMETHOD, mode)) == 0)
+			return mode;
+
+	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("unrecognized lock mode \"%s\"", name),
+					errhint("Name it as pg_locks does.")));
+}
+
+static bool
+owns(Oid relid)
+{
+	return object_ownercheck(RelationRelationId, relid, GetUserId());
+}
+
+/* ALTER TABLE locks the other end of a foreign key, whoever owns that. */
+static bool
+owns_other_end(Oid relid)
+{
+	Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
+	SysScanDesc scan =
+		systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	HeapTuple tuple;
+	bool found = false;
+
+	while (!found && (tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_constraint key = (Form_pg_constraint) GETSTRUCT(tuple);
+
+		found = key->contype == CONSTRAINT_FOREIGN &&
+				((key->conrelid == relid && owns(key->confrelid)) ||
+				 (key->confrelid == relid && owns(key->conrelid)));
+	}
+
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+
+	return found;
+}
+
+static void
+set_milliseconds(const char *name, long value)
+{
+	(void) set_config_option(name, psprintf("%ld", Max(value, 1)), PGC_SUSET,
+							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+static void
+lock_before(Oid relid, LOCKMODE mode, TimestampTz deadline)
+{
+	long left =
+		TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+	int nest_level;
+
+	if (ConditionalLockRelationOid(relid, mode))
+		return;
+	if (left == 0)
+		ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+						errmsg("could not lock relation with OID %u", relid),
+						errhint("Try again.")));
+
+	nest_level = NewGUCNestLevel();
+	set_milliseconds("lock_timeout", left);
+
+	/* Autovacuum gives way only to a waiter that has looked for a deadlock. */
+	if (mode == ShareUpdateExclusiveLock)
+		set_milliseconds("deadlock_timeout", 1);
+
+	LockRelationOid(relid, mode);
+	AtEOXact_GUC(true, nest_level);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_adopt_lock_one);
+Datum
+snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
+{
+	Oid relid = PG_GETARG_OID(0);
+	LOCKMODE mode = lock_mode_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	TimestampTz deadline = PG_GETARG_TIMESTAMPTZ(2);
+	char *name = get_rel_name(relid);
+
+	/* The caller looks again under its locks, and will miss it then. */
+	if (name == NULL)
+		PG_RETURN_VOID();
+
+	if (mode > AccessShareLock && !owns(relid) && !owns_other_end(relid))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, name);
+
+	/* This waits out maintenance, and holds up no reader or writer. */
+	if (mode > ShareUpdateExclusiveLock)
+		lock_before(relid, ShareUpdateExclusiveLock, deadline);
+	lock_before(relid, mode, deadline);
+
+	/* A timeout that came just too late must not surface after the attempt. */
+	CHECK_FOR_INTERRUPTS();
+
+	PG_RETURN_VOID();
+}
+
+/*
+ * Under REPEATABLE READ, SQL cannot see what committed while it waited for a
+ * lock.  The STABLE functions that this query calls all share its new snapshot.
+ */
+PG_FUNCTION_INFO_V1(snowflake_adopt_read_latest);
+Datum
+snowflake_adopt_read_latest(PG_FUNCTION_ARGS)
+{
+	Oid type = get_fn_expr_rettype(fcinfo->flinfo);
+	Datum *values;
+	Oid *types;
+	bool *is_null;
+	int count =
+		extract_variadic_args(fcinfo, 2, true, &values, &types, &is_null);
+	char nulls[FUNC_MAX_ARGS];
+	Datum result;
+
+	if (PG_ARGISNULL(0) || count < 0 || count > FUNC_MAX_ARGS)
+		PG_RETURN_NULL();
+	for (int i = 0; i < count; i++)
+		nulls[i] = is_null[i] ? 'n' : ' ';
+
+	SPI_connect();
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (SPI_execute_with_args(text_to_cstring(PG_GETARG_TEXT_PP(0)), count,
+							  types, values, nulls, true, 0) != SPI_OK_SELECT ||
+		SPI_processed != 1 || SPI_gettypeid(SPI_tuptable->tupdesc, 1) != type)
+		elog(ERROR, "query did not give one value of the expected type");
+
+	result = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1,
+						   &fcinfo->isnull);
+	if (!fcinfo->isnull)
+		result =
+			SPI_datumTransfer(result, get_typbyval(type), get_typlen(type));
+	PopActiveSnapshot();
+	SPI_finish();
+
+	return result;
+}

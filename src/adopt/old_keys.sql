@@ -1,0 +1,93 @@
+
+-- Keys from before an adoption have no time.
+--
+-- The key 42 would read as the first millisecond of the epoch.  So the database has one bound, below
+-- which the decoders give NULL.  It must lie above the old keys and all that their sequence may still
+-- give, but below every real ID in any table.
+
+-- This is also the limit that adopt_pin() enforces, so the caller has no say in it beyond leaving
+-- out tables of their own.  It runs as a superuser only to call adopt_key_range() on the other
+-- tables, which reads each as its owner.
+CREATE FUNCTION snowflake_internal.adopt_highest_bound(except_tables oid[]) RETURNS bigint
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = snowflake_internal, pg_temp
+    SET quote_all_identifiers = off SET jit = off AS $$
+DECLARE
+    integer_end constant bigint := 1::bigint << 31;
+    layout @extschema@.snowflake_layout := @extschema@.snowflake_current_layout();
+    epoch timestamptz := @extschema@.snowflake_timestamp(0::bigint, layout);
+    old_bound bigint := @extschema@.snowflake_lower_bound('-infinity'::timestamptz);
+    status record;
+    bound bigint;
+    other record;
+    key bigint;
+BEGIN
+    -- 2^40 is the first four minutes of the default layout.  A layout with fewer bits gives up at most
+    -- an hour, if that holds all integers, and a young layout only a small part of its past.
+    SELECT * INTO status FROM @extschema@.snowflake_status;
+    bound := least(1::bigint << 40,
+        greatest(2 * integer_end, @extschema@.snowflake_lower_bound(epoch + interval '1 hour', layout)),
+        @extschema@.snowflake_lower_bound(clock_timestamp(), layout) / CASE WHEN status.pinned THEN 1024 ELSE 2 END);
+
+    -- Even that early, other tables may have real IDs.  They may also have old keys from an adoption
+    -- under version 1.0.  Those are the ones that their sequence has given, and any others that fit an
+    -- integer, unless the table starts with an ID of its own machine.
+    FOR other IN
+        SELECT rel, attname, coalesce(nullif(machine, '')::integer, status.machine_id) AS machine,
+            (SELECT max(pg_sequence_last_value(sequence)) + 1 FROM column_sequence s
+             WHERE (s.rel, s.attnum) = (a.rel, a.attnum) AND NOT pg_is_in_recovery()) AS unused
+        FROM attribute a JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum),
+            adopt_machine_in(pg_get_expr(adbin, adrelid)) AS machine
+        WHERE bound > old_bound AND machine IS NOT NULL AND rel <> ALL (except_tables)
+            AND relkind = 'r' AND NOT pg_is_other_temp_schema(relnamespace)
+            AND (SELECT relpersistence = 'p' OR NOT pg_is_in_recovery() FROM pg_class WHERE oid = rel)
+            AND EXISTS (SELECT FROM pg_index WHERE indrelid = rel AND indkey[0] = attnum)
+    LOOP
+        BEGIN
+            key := (adopt_key_range(other.rel, other.attname, greatest(old_bound, other.unused)))[1];
+            IF key < integer_end AND (@extschema@.snowflake_timestamp(key, layout) = epoch
+                    OR @extschema@.snowflake_machine(key, layout) IS DISTINCT FROM other.machine) THEN
+                key := (adopt_key_range(other.rel, other.attname, integer_end))[1];
+            END IF;
+            bound := least(bound, key);
+            RAISE SQLSTATE 'SF000';     -- gives the table's lock back
+        EXCEPTION WHEN SQLSTATE 'SF000' OR undefined_table OR insufficient_privilege THEN
+            NULL;
+        END;
+    END LOOP;
+
+    RETURN greatest(bound, old_bound);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_highest_bound IS 'the highest bound that takes the time from no real ID';
+
+-- Hibernate goes on calling the old sequence, so MAXVALUE keeps it below the bound.  Django and Rails
+-- set a column's sequence to the largest key after loading data, so the key must no longer own it.
+CREATE FUNCTION snowflake_internal.adopt_sequence_steps(columns snowflake_internal.id_column[], bound bigint)
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    WITH sequence AS (
+        SELECT tbl, owner, seqmax,
+            -- A limit that a person chose stays, and so does the sequence of another column.
+            CASE WHEN owned AND (seqmax >= bound OR seqmax IN (32767, 2147483647) AND NOT seqcycle)
+                    AND (owner IS NOT NULL OR rel NOT IN (SELECT sequence FROM column_sequence WHERE is_owner))
+                THEN greatest(seqstart, (adopt_key_range(rel, 'last_value', 0))[2]) < bound - 1
+                ELSE false END AS gets_limit
+        FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel
+        WHERE NOT is_identity
+    )
+    SELECT 'retire',
+        concat('ALTER SEQUENCE ', tbl, CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END, ' OWNED BY NONE'),
+        tbl, concat_ws(' ', CASE WHEN owner IS NOT NULL THEN 'Parts the sequence from the key.' END,
+            CASE WHEN gets_limit THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)
+    FROM sequence WHERE gets_limit OR owner IS NOT NULL
+    UNION ALL
+    SELECT 'dates', NULL, tbl, format('Values of the sequence from %s up would read as times.', bound)
+    FROM sequence WHERE NOT gets_limit AND seqmax >= bound
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_sequence_steps IS 'the steps that retire the old sequences';
+
+CREATE FUNCTION snowflake_internal.adopt_own_tables(tables oid[]) RETURNS oid[]
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT ARRAY(SELECT rel FROM relation WHERE rel = ANY (tables) AND owned)
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_own_tables IS 'those of these tables that the caller owns';

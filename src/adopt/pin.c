@@ -1,0 +1,111 @@
+/*
+ * pin.c
+ *	  The last step of an adoption, which makes what its plan checked stay true.
+ *
+ * A table's owner need not own the database, so this trusts none of its
+ * arguments: they can ask for less than is safe, but never for more.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "generator/clock.h"
+#include "layout/layout_text.h"
+#include "state/reservation.h"
+
+pg_noreturn static void
+ask_to_call_again(const char *reason)
+{
+	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg_internal("%s", reason),
+					errhint("Call snowflake_adopt() again.")));
+}
+
+static void
+check_layout(const Layout *planned, Layout actual)
+{
+	if (!layout_equal(planned, &actual))
+		ask_to_call_again(psprintf("snowflake layout \"%s\" was pinned concurrently",
+								   layout_to_cstring(&actual)));
+}
+
+/* The caller's own tables may hold the old keys, so they do not count. */
+static int64
+highest_bound(Datum tables)
+{
+	Oid type = OIDARRAYOID;
+	bool is_null;
+	int64 bound;
+
+	SPI_connect();
+	if (SPI_execute_with_args("SELECT snowflake_internal.adopt_highest_bound(snowflake_internal.adopt_own_tables($1))",
+							  1, &type, &tables, NULL, false,
+							  0) != SPI_OK_SELECT)
+		elog(ERROR, "could not find the highest bound");
+	bound = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0],
+										SPI_tuptable->tupdesc, 1, &is_null));
+	SPI_finish();
+
+	return bound;
+}
+
+PG_FUNCTION_INFO_V1(snowflake_adopt_pin);
+Datum
+snowflake_adopt_pin(PG_FUNCTION_ARGS)
+{
+	Layout layout = PG_GETARG_LAYOUT(0);
+	int64 first_ms = layout_ms_of(&layout, checked_id(PG_GETARG_INT64(1)));
+	int64 bound = PG_GETARG_INT64(2);
+	bool raises_bound = bound > 0;
+
+	check_can_write("snowflake_adopt()");
+	check_layout(&layout, reservation_layout());
+	if (raises_bound && bound > highest_bound(PG_GETARG_DATUM(3)))
+		ask_to_call_again("the bound for old keys would take the time from real IDs");
+
+	/*
+	 * Now no step back of the clock can bring an ID down among the old keys.
+	 * If first_ms is ahead of the clock, the counter is there already.
+	 */
+	check_layout(&layout,
+				 reservation_advance(&layout,
+									 Min(first_ms, clock_wall_ms() + 1)));
+
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(snowflake_adopt_check_can_write);
+Datum
+snowflake_adopt_check_can_write(PG_FUNCTION_ARGS)
+{
+	check_can_write("snowflake_adopt()");
+
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(snowflake_adopt_layout_names);
+Datum
+snowflake_adopt_layout_names(PG_FUNCTION_ARGS)
+{
+	ArrayBuildState *names = NULL;
+
+	for (const NamedLayout *named = layout_names(); named->name; named++)
+		names = accumArrayResult(names, CStringGetTextDatum(named->name),
+								 false, TEXTOID, CurrentMemoryContext);
+
+	return makeArrayResult(names, CurrentMemoryContext);
+}
+
+/* A catalog of version 1.0 names this symbol, and pg_upgrade looks for it. */
+PG_FUNCTION_INFO_V1(snowflake_adopt);
+Datum
+snowflake_adopt(PG_FUNCTION_ARGS)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("snowflake_adopt() needs version 1.1 of the extension"),
+			 errhint("Run ALTER EXTENSION snowflake UPDATE.")));
+}

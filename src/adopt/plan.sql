@@ -1,0 +1,96 @@
+
+-- The plan of an adoption.  It covers only what is not yet as it should be, so a second call finds
+-- nothing to do.
+
+CREATE FUNCTION snowflake_internal.adopt_table_steps(columns snowflake_internal.id_column[])
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    WITH altered AS (
+        SELECT r.* FROM adopt_altered_tables(columns) AS rel JOIN relation r USING (rel)
+    ), identity AS (
+        -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
+        SELECT c.*, s.tbl AS sequence
+        FROM unnest(columns) c JOIN column_sequence USING (rel, attnum) JOIN relation s ON s.rel = sequence
+        WHERE is_key AND is_identity
+    )
+    -- ALTER TABLE would check foreign keys against only the rows that the owner sees.
+    SELECT step, format('ALTER TABLE %s %s ROW LEVEL SECURITY', tbl, action), tbl, NULL
+    FROM altered, (VALUES ('unforce', 'NO FORCE'), ('force', 'FORCE')) AS pair(step, action)
+    WHERE relforcerowsecurity AND owned AND EXISTS (SELECT FROM unnest(columns) WHERE narrow)
+
+    UNION ALL
+    -- A child's default may call the sequence of its parent's identity.
+    SELECT 'drop_default', format('ALTER TABLE ONLY %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
+    FROM unnest(columns) JOIN column_sequence u USING (rel, attnum)
+    WHERE is_key AND NOT is_owner AND u.sequence IN (SELECT rel FROM adopt_sequences(columns) WHERE is_identity)
+
+    UNION ALL
+    SELECT 'identity', format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname), col,
+        format('Drops the identity and its sequence %s.', sequence)
+    FROM identity
+
+    UNION ALL
+    -- One command for all of a table's columns makes for one rewrite.
+    SELECT 'widen', format('ALTER TABLE %s %s', tbl,
+        string_agg(format('ALTER %I TYPE bigint', attname), ', ' ORDER BY attnum)), tbl, NULL
+    FROM unnest(columns) WHERE narrow AND attinhcount = 0 GROUP BY tbl
+
+    UNION ALL
+    SELECT 'widen', NULL, col, format('Changes the type from %s to bigint.', atttypid::regtype)
+    FROM unnest(columns) WHERE narrow
+
+    UNION ALL
+    -- The parent's command reaches its children.
+    SELECT 'default',
+        CASE WHEN (rel, attname) NOT IN (
+                SELECT inhrelid, attname FROM unnest(columns) JOIN pg_inherits ON inhparent = rel WHERE needs_default)
+            THEN format('ALTER TABLE %s ALTER %I SET DEFAULT %s', tbl, attname, new_default) END,
+        col, format('Sets the default to %s%s.', new_default, ', in place of ' || old_default)
+    FROM unnest(columns) WHERE needs_default
+
+    UNION ALL
+    SELECT 'rewrite', NULL, tbl, format('Rewrites the table %s, under an ACCESS EXCLUSIVE lock.',
+        CASE count(DISTINCT root) WHEN 1 THEN 'once' ELSE count(DISTINCT root) || ' times' END)
+    FROM unnest(columns) JOIN adopt_lineage(columns) USING (rel, attname)
+    WHERE relkind = 'r' GROUP BY tbl
+
+    UNION ALL
+    SELECT 'lock', NULL, tbl, 'Takes an ACCESS EXCLUSIVE lock, without a rewrite.'
+    FROM altered WHERE rel NOT IN (SELECT rel FROM unnest(columns) WHERE narrow AND relkind = 'r')
+
+    UNION ALL
+    -- A new type voids the statistics.  ANALYZE reaches partitions, but not other children.
+    SELECT DISTINCT 'analyze', 'ANALYZE ' || tbl, tbl, 'Gathers new statistics.'
+    FROM unnest(columns) WHERE narrow AND NOT relispartition
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_table_steps IS 'the steps that change tables, in no order';
+
+CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_column[], machine_id integer, path text,
+        notices boolean DEFAULT true) RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+    -- "position" keeps the views in their order.  All else goes by name.
+    WITH found(step, command, object, description, position) AS (
+        SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path)
+        UNION ALL SELECT *, NULL FROM adopt_blockers(columns)
+        UNION ALL SELECT *, NULL FROM adopt_table_steps(columns)
+        UNION ALL SELECT *, NULL FROM adopt_notices(columns) WHERE notices
+        UNION ALL SELECT * FROM adopt_view_steps(columns) WITH ORDINALITY
+    ), plan AS (
+        TABLE found
+        UNION ALL
+        SELECT 'unchanged', NULL, col, 'The key has this default, and all its columns are wide enough.', NULL
+        FROM unnest(columns)
+        WHERE is_key AND attinhcount = 0
+            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'retire', 'old_keys'))
+    )
+    SELECT step, command, object, description FROM plan
+    ORDER BY array_position(ARRAY[
+            'blocker', 'constraint',
+            'unforce', 'drop_view', 'drop_default', 'identity', 'widen', 'default', 'rewrite', 'lock', 'force',
+            'retire', 'view', 'refresh', 'analyze', 'old_keys',
+            'pin',      -- the last command, because no rollback undoes it
+            'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
+            'clients', 'setting', 'first_id'], step),
+        position, object COLLATE "C", description COLLATE "C"
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_plan IS 'the blockers, commands and notices of an adoption, in order';

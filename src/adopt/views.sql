@@ -1,0 +1,151 @@
+
+-- Carrying views and materialized views through an adoption.
+--
+-- The server refuses to change the type of a column that a view uses.  So the plan drops such views,
+-- and those built on them, and creates them again with all that pg_dump would keep.
+
+-- A view's query is deeper than all that it uses.  Its other rules may form cycles, and come last.
+CREATE FUNCTION snowflake_internal.adopt_views(columns snowflake_internal.id_column[])
+    RETURNS TABLE (rel oid, depth integer)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    WITH RECURSIVE use AS MATERIALIZED (
+        SELECT DISTINCT rel, attnum, objid AS view, in_query
+        FROM dependency WHERE classid = 'pg_class'::regclass AND in_query IS NOT NULL AND objid <> rel
+    ), reached(rel, depth) AS (
+        SELECT view, 0 FROM unnest(columns) JOIN use USING (rel, attnum) WHERE narrow
+        UNION
+        SELECT view, CASE WHEN in_query THEN depth + 1 ELSE 0 END
+        FROM reached JOIN use USING (rel)
+        WHERE depth < 1000      -- CREATE OR REPLACE can make even queries circular
+    )
+    SELECT rel, max(depth) FROM reached GROUP BY rel
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_views IS 'the views that must be created again';
+
+CREATE FUNCTION snowflake_internal.adopt_options(options text[], prefix text DEFAULT '') RETURNS text
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ') FROM pg_options_to_table(options)
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_options IS 'stored options as SQL';
+
+CREATE FUNCTION snowflake_internal.adopt_view_grants(view oid) RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    WITH role(oid, name) AS (
+        SELECT oid, quote_ident(rolname) FROM pg_roles UNION ALL SELECT 0, 'PUBLIC'
+    ), list(attnum, attname, acl) AS (
+        SELECT 0, NULL, coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = view
+        UNION ALL
+        SELECT attnum, quote_ident(attname), attacl FROM pg_attribute WHERE attrelid = view
+    ), command(attnum, position, text) AS (
+        -- The caller's default privileges have just been applied, and must go.
+        SELECT -1, 0, format('REVOKE ALL ON %s FROM %s', view::regclass, string_agg(name, ', '))
+        FROM role
+        WHERE oid = (SELECT relowner FROM pg_class WHERE oid = view)
+            OR oid IN (SELECT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r')
+        UNION ALL
+        -- Who gave a right decides who can take it back, so act as that role where the session can.
+        SELECT attnum, ordinality, format(CASE
+                WHEN grantor <> relowner AND pg_has_role(session_user, grantor, 'MEMBER')
+                    AND current_user IN (session_user, current_setting('role'))
+                THEN 'SET LOCAL ROLE %2$s; %1$s; SET LOCAL role = %3$L' ELSE '%s' END,
+            format('GRANT %s%s ON %s TO %s%s', privilege_type, ' (' || attname || ')', view::regclass, name,
+                CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END),
+            grantor::regrole, current_setting('role'))
+        FROM pg_class c, list, aclexplode(acl) WITH ORDINALITY JOIN role ON role.oid = grantee
+        WHERE c.oid = view
+    )
+    SELECT text FROM command ORDER BY attnum, position
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_view_grants IS 'the commands that give a new view the privileges of this one';
+
+CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    WITH own(rel) AS (
+        SELECT view UNION ALL SELECT indexrelid FROM pg_index WHERE indrelid = view
+    ), part(classoid, objoid, definition) AS (
+        SELECT tableoid, oid, CASE WHEN oid <> view THEN pg_get_indexdef(oid) END
+        FROM pg_class WHERE oid IN (TABLE own)
+        UNION ALL
+        SELECT tableoid, oid, CASE WHEN ev_type <> '1' THEN pg_get_ruledef(oid) END FROM pg_rewrite WHERE ev_class = view
+        UNION ALL
+        SELECT tableoid, oid, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = view
+        UNION ALL
+        SELECT tableoid, oid, concat(pg_get_statisticsobjdef(oid),
+            format('; ALTER STATISTICS %1$s.%2$I OWNER TO %3$s; ALTER STATISTICS %1$s.%2$I SET STATISTICS %4$s',
+                stxnamespace::regnamespace, stxname, stxowner::regrole, coalesce(stxstattarget, -1)))
+        FROM pg_statistic_ext WHERE stxrelid = view
+    ), note(classoid, objoid, objsubid, verb, text) AS (
+        SELECT classoid, objoid, objsubid, 'COMMENT', description FROM pg_description
+        UNION ALL
+        SELECT classoid, objoid, objsubid, 'SECURITY LABEL FOR ' || quote_ident(provider), label FROM pg_seclabel
+    ), command(position, text) AS (
+        SELECT 1, definition FROM part
+        UNION ALL
+        SELECT 2, format('ALTER INDEX %s SET TABLESPACE %I', rel::regclass, spcname)
+        FROM own JOIN pg_class c ON c.oid = rel JOIN pg_tablespace t ON t.oid = reltablespace WHERE rel <> view
+        UNION ALL
+        SELECT 2, format('ALTER TABLE %s CLUSTER ON %I', view::regclass, relname)
+        FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = view AND indisclustered
+        UNION ALL
+        SELECT 2, format('ALTER TABLE %s ALTER %s ', rel::regclass,
+            CASE rel WHEN view THEN quote_ident(attname) ELSE attnum::text END) || action
+        FROM own JOIN pg_attribute ON attrelid = rel AND attnum > 0 JOIN pg_type t ON t.oid = atttypid
+            LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum),
+            unnest(ARRAY[
+                'SET STATISTICS ' || nullif(attstattarget, -1),
+                'SET DEFAULT ' || pg_get_expr(adbin, adrelid),
+                'SET (' || adopt_options(attoptions) || ')',
+                'SET COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+                'SET STORAGE ' || CASE nullif(attstorage, typstorage)
+                    WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END
+            ]) AS action
+        WHERE rel = view OR action LIKE 'SET STATISTICS%'
+        UNION ALL
+        SELECT 2, format('%s ON %s %s IS %L', verb,
+            CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(replace(type, ' object', '')) END, identity, text)
+        FROM part JOIN note USING (classoid, objoid), pg_identify_object(classoid, objoid, objsubid)
+    )
+    SELECT text FROM command WHERE text IS NOT NULL ORDER BY position, text COLLATE "C"
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_view_parts
+    IS 'the commands that give a new view the rules, triggers, indexes, column settings and comments of this one';
+
+-- The settings make constants come back exactly as they were.
+CREATE FUNCTION snowflake_internal.adopt_view_steps(columns snowflake_internal.id_column[])
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 AS $$
+    WITH view AS (
+        SELECT rel, depth, rel::regclass::text AS tbl, c.relowner, c.relkind = 'm' AND c.relispopulated AS has_rows,
+            CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END AS noun,
+            concat(' USING ' || quote_ident(amname),
+                ' WITH (' || nullif(concat_ws(', ', adopt_options(c.reloptions), adopt_options(toast.reloptions, 'toast.')), '') || ')',
+                ' TABLESPACE ' || quote_ident(spcname),
+                ' AS ', rtrim(pg_get_viewdef(rel), ';'), CASE c.relkind WHEN 'm' THEN ' WITH NO DATA' END) AS definition
+        FROM adopt_views(columns) JOIN pg_class c ON c.oid = rel
+            LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
+            LEFT JOIN pg_am am ON am.oid = c.relam
+            LEFT JOIN pg_tablespace t ON t.oid = c.reltablespace
+    ), command(phase, depth, tbl, position, step, text, description) AS (
+        SELECT 1, 0, tbl, 0::bigint, 'drop_view', format('DROP RULE %I ON %s', rulename, tbl), NULL
+        FROM view JOIN pg_rewrite ON ev_class = rel WHERE ev_type <> '1'
+        UNION ALL
+        SELECT 2, -depth, tbl, 0, 'drop_view', format('DROP %s %s', noun, tbl), NULL FROM view
+        UNION ALL
+        SELECT 3, depth, tbl, 0, 'view', format('CREATE %s %s%s', noun, tbl, definition),
+            format('Drops the %s, and creates it again with all that belongs to it.', lower(noun))
+        FROM view
+        UNION ALL
+        SELECT 3, depth, tbl, 1, 'view', format('ALTER %s %s OWNER TO %s', noun, tbl, relowner::regrole), NULL FROM view
+        UNION ALL
+        SELECT 4, depth, tbl, n, 'view', text, NULL FROM view, adopt_view_parts(rel) WITH ORDINALITY AS part(text, n)
+        UNION ALL
+        SELECT 5, depth, tbl, n, 'view', text, NULL FROM view, adopt_view_grants(rel) WITH ORDINALITY AS part(text, n)
+        UNION ALL
+        SELECT 6, depth, tbl, 0, 'refresh', format('REFRESH MATERIALIZED VIEW %1$s; ANALYZE %1$s', tbl),
+            'Fills the materialized view with what its query gives now.'
+        FROM view WHERE has_rows
+    )
+    SELECT step, text, tbl, description FROM command ORDER BY phase, depth, tbl COLLATE "C", position
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_view_steps IS 'the steps that drop and restore views, in order';
