@@ -89,12 +89,13 @@ CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
         UNION ALL
         SELECT 2, format('ALTER TABLE %s ALTER %s ', rel::regclass,
             CASE rel WHEN view THEN quote_ident(attname) ELSE attnum::text END) || action
-        FROM own JOIN pg_attribute ON attrelid = rel AND attnum > 0 JOIN pg_type t ON t.oid = atttypid
+        FROM own JOIN relation USING (rel) JOIN pg_attribute ON attrelid = rel AND attnum > 0
+            JOIN pg_type t ON t.oid = atttypid
             LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum),
             unnest(ARRAY[
                 'SET STATISTICS ' || nullif(attstattarget, -1),
                 'SET DEFAULT ' || pg_get_expr(adbin, adrelid),
-                'SET (' || adopt_options(attoptions) || ')',
+                CASE WHEN relkind = 'm' THEN 'SET (' || adopt_options(attoptions) || ')' END,
                 'SET COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
                 'SET STORAGE ' || CASE nullif(attstorage, typstorage)
                     WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END
