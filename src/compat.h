@@ -3,7 +3,8 @@
  *	  Every difference between PostgreSQL versions.
  *
  * Old servers get the newest name, so that the other files read as if they
- * were written for the latest release alone.
+ * were written for the latest release alone.  A name that a server already has
+ * keeps its meaning, but for the two export macros, which say why.
  */
 #ifndef SNOWFLAKE_COMPAT_H
 #define SNOWFLAKE_COMPAT_H
@@ -13,9 +14,7 @@
 #include "catalog/pg_proc.h"
 #include "fmgr.h"
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/lwlock.h"
-#include "storage/shmem.h"
 #include "utils/acl.h"
 #include "utils/datetime.h"
 #include "utils/guc.h"
@@ -41,7 +40,10 @@
 
 #if PG_VERSION_NUM < 160000
 
-/* These servers expect a library to export everything; ours does not. */
+/*
+ * These servers expect a library to export every symbol, so their macros mark
+ * none.  Ours hides its symbols, and replaces both macros with those of 16.
+ */
 #undef PGDLLEXPORT
 #define PGDLLEXPORT __attribute__((visibility("default")))
 
@@ -57,8 +59,7 @@
 
 extern PGDLLEXPORT void _PG_init(void);
 
-#define rd_locator rd_node
-#define relNumber relNode
+#define RelationGetRelFileNumber(relation) ((relation)->rd_node.relNode)
 
 #define guc_malloc(elevel, size) malloc(size)
 #define ereturn(context, dummy_value, ...) ereport(ERROR, __VA_ARGS__)
@@ -79,79 +80,21 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 	return pg_proc_aclcheck(objectid, roleid, mode);
 }
 
-typedef struct DateTimeErrorExtra
-{
-	char unused;
-} DateTimeErrorExtra;
+#else
 
-/*
- * These servers throw for an unknown time zone, where later ones return a
- * code.  The decoder holds no resources, so the error can simply be dropped.
- */
-pg_attribute_unused()
-static int
-DecodeDateTimeSoftly(char **field, int *ftype, int nf, int *dtype,
-					 struct pg_tm *tm, fsec_t *fsec, int *tzp,
-					 DateTimeErrorExtra *extra)
-{
-	MemoryContext context = CurrentMemoryContext;
-	volatile int result = DTERR_BAD_FORMAT;
-
-	PG_TRY();
-	{
-		result = DecodeDateTime(field, ftype, nf, dtype, tm, fsec, tzp);
-	}
-	PG_CATCH();
-	{
-		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
-			PG_RE_THROW();
-		MemoryContextSwitchTo(context);
-		FlushErrorState();
-	}
-	PG_END_TRY();
-
-	return result;
-}
-
-#define DecodeDateTime DecodeDateTimeSoftly
+#define RelationGetRelFileNumber(relation) ((relation)->rd_locator.relNumber)
 
 #endif /* PG_VERSION_NUM < 160000 */
 
+/* DecodeDateTime(), which returns a code for every kind of bad input. */
+extern int DecodeDateTimeSoftly(char **field, int *ftype, int nf, int *dtype,
+								struct pg_tm *tm, fsec_t *fsec, int *tzp);
+
 #if PG_VERSION_NUM < 170000
-
 #define WaitEventExtensionNew(name) PG_WAIT_EXTENSION
-
-static inline void
-hint_at_preloading(void *arg)
-{
-	errhint("Restart the server. To rule this out, add snowflake to shared_preload_libraries.");
-}
-
-/*
- * The server keeps some spare shared memory for small latecomers like us.  A
- * lock table that overflows takes it all, and never gives it back.
- */
-static inline void *
-GetNamedDSMSegment(const char *name, size_t size, void (*init)(void *ptr),
-				   bool *found)
-{
-	ErrorContextCallback hint = {error_context_stack, hint_at_preloading};
-	void *ptr;
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	error_context_stack = &hint;
-	ptr = ShmemInitStruct(name, size, found);
-	error_context_stack = hint.previous;
-	if (!*found)
-		init(ptr);
-	LWLockRelease(AddinShmemInitLock);
-
-	return ptr;
-}
-
-#endif /* PG_VERSION_NUM < 170000 */
-
-#define SEGMENTS_USE_SPARE_MEMORY (PG_VERSION_NUM < 170000)
+extern void *GetNamedDSMSegment(const char *name, size_t size,
+								void (*init)(void *ptr), bool *found);
+#endif
 
 #if PG_VERSION_NUM < 180000
 #define pg_noreturn pg_attribute_noreturn()

@@ -15,7 +15,7 @@
 #include "layout/layout_text.h"
 #include "settings.h"
 
-int settings_max_drift_ms = DEFAULT_MAX_DRIFT_MS;
+int max_drift_setting = DEFAULT_MAX_DRIFT_MS;
 int32 settings_machine_id = NO_MACHINE_ID;
 
 static char *machine_id_text;
@@ -126,7 +126,7 @@ settings_init(void)
 	DefineCustomIntVariable("snowflake.max_drift",
 							"Sets how far a burst may take snowflake IDs ahead of the clock.",
 							"Beyond it, callers that outrun the layout wait.",
-							&settings_max_drift_ms, DEFAULT_MAX_DRIFT_MS, 0,
+							&max_drift_setting, DEFAULT_MAX_DRIFT_MS, 0,
 							SECS_PER_HOUR * 1000, PGC_SUSET, GUC_UNIT_MS, NULL,
 							NULL, NULL);
 

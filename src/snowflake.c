@@ -9,19 +9,19 @@
 
 #include "compat.h"
 #include "generator/generate.h"
-#include "generator/shared.h"
 #include "planner/planner.h"
 #include "settings.h"
+#include "snowflake.h"
 #include "state/reservation.h"
 #include "type/min_max.h"
 
-PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = "1.1");
+PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = SNOWFLAKE_VERSION);
 
 void
 _PG_init(void)
 {
 	settings_init();
-	shared_init();
+
 	reservation_init();
 	generate_init();
 	planner_init();

@@ -75,6 +75,8 @@ is($node->sql('SELECT reserved_until FROM snowflake_status'),
 	'2040-01-01 00:00:01.75+00', 'a reservation is moved before it runs out');
 $node->set_clock('2040-01-01 00:00:01.250');
 my $late = $steady->query_safe('SELECT snowflake_nextval(20)');
+is($node->sql('SELECT reserved_until FROM snowflake_status'),
+	'2040-01-01 00:00:01.75+00', '... so that the next second needs no write');
 $node->crash;
 $steady->quit;
 $node->set_clock('+0');

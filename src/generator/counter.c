@@ -3,13 +3,13 @@
  *	  The rules by which a database's counter follows the clock.
  *
  * A database's counter is the first (millisecond, sequence) not handed out.
- * It jumps to the clock when that is later.  Otherwise it counts on, borrowing
- * from the future when a millisecond is full; so a clock that steps back needs
- * no rule of its own.  Beyond max_drift, borrowing keeps the pace of the steady
- * clock, and the counter gets no further ahead than it already was.
+ * It jumps to the clock when that is later.  Otherwise it counts on, and takes
+ * the next millisecond when one is full.  So a clock that steps back needs no
+ * rule of its own.
  *
- * No run reaches its database's reservation, and a new counter starts there.
- * So one may be lost at any time, to a crash or to another database.
+ * Every batch lies below the database's reservation, and a new counter starts
+ * at the reservation.  So a counter may be lost at any time, to a crash or to
+ * another database that needs its slot.
  */
 #include "postgres.h"
 
@@ -21,14 +21,23 @@
 #include "generator/counter.h"
 #include "settings.h"
 
-/* A reservation reaches this far past the clock, so as to last a second... */
-#define CLOCK_REACH_MS 1000
-
-/* ...but only this far past the counter, or restarts would pile up drift. */
-#define MAX_COUNTER_REACH_MS 100
+/*
+ * A new reservation lies a second after the clock, so that it lasts that long.
+ * If the counter is further ahead, it lies only a little after the counter:
+ * each restart skips to the reservation, and quick ones must not add up.
+ */
+#define RESERVE_AHEAD_OF_CLOCK_MS 1000
+#define RESERVE_AHEAD_OF_COUNTER_MS 100
 
 /* How much more than max_drift a burst and a restart can account for. */
 #define DRIFT_MARGIN_MS 2000
+
+/*
+ * Databases with the same sequence width keep above each other's positions, so
+ * that their IDs differ too.  A position further than this from the clock does
+ * not count, or one database that is years ahead would drag all others along.
+ */
+#define SHARED_LIMIT_MS (DEFAULT_MAX_DRIFT_MS + DRIFT_MARGIN_MS)
 
 /*
  * Takes the lock and returns the clock.  Readings under the lock are in order,
@@ -40,32 +49,37 @@ lock_and_read_clock(void)
 	int64 now;
 
 	shared_attach();
-	LWLockAcquire(&shared_state->lock, LW_EXCLUSIVE);
+	LWLockAcquire(&shared_state()->lock, LW_EXCLUSIVE);
 	now = clock_wall_ms();
-	if (now < shared_state->last_clock)
-		shared_state->clock_regressions++;
-	shared_state->last_clock = now;
+	if (now < shared_state()->last_clock)
+		shared_state()->clock_regressions++;
+	shared_state()->last_clock = now;
 
 	return now;
 }
 
-/* The lock makes an atomic addition needless. */
-static uint64
-bump(pg_atomic_uint64 *tally)
+static void
+unlock(void)
 {
-	uint64 value = pg_atomic_read_u64(tally) + 1;
+	LWLockRelease(&shared_state()->lock);
+}
 
-	pg_atomic_write_u64(tally, value);
-	return value;
+static void
+note_use(Counter *counter)
+{
+	/* The lock makes an atomic addition needless. */
+	Assert(LWLockHeldByMe(&shared_state()->lock));
+	counter->last_use = pg_atomic_read_u64(&shared_state()->uses) + 1;
+	pg_atomic_write_u64(&shared_state()->uses, counter->last_use);
 }
 
 static Counter *
-find_counter(const StoredState *reservation)
+find_counter(const StoredState *stored)
 {
 	Counter *slot = shared_find_slot();
 
 	if (slot->database == MyDatabaseId &&
-		slot->relfilenumber == reservation->relfilenumber)
+		slot->relfilenumber == stored->relfilenumber)
 		return slot;
 	return NULL;
 }
@@ -76,22 +90,44 @@ precedes(Position a, Position b)
 	return a.ms < b.ms || (a.ms == b.ms && a.sequence < b.sequence);
 }
 
-/* Stays level while a counter gains one millisecond each millisecond. */
+/*
+ * How far ms is ahead of the steady clock.  The steady clock has no fixed zero,
+ * so only differences count: the lead grows when a counter moves faster than
+ * time passes.
+ */
 static int64
-lead_over_steady(int64 ms)
+lead_us(int64 ms)
 {
 	return ms * US_PER_MS - clock_steady_us();
 }
 
-/* Moves a counter up for a reason other than its own traffic, so for free. */
+/*
+ * May the counter take a later millisecond without waiting?  Within max_drift
+ * of the clock, always.  Beyond it, the counter may keep the lead that it has
+ * but not add to it, so it moves on by one millisecond each millisecond.
+ */
+static bool
+may_move_on(Counter *counter, int64 ms, int64 now)
+{
+	int64 lead = lead_us(ms);
+
+	if (ms <= now + settings_max_drift_ms())
+		counter->max_lead_us = lead;
+	return lead <= counter->max_lead_us;
+}
+
+/*
+ * Moves a counter up past IDs that it did not hand out itself.  Its callers did
+ * not cause this lead, so they need not wait for the clock to make up for it.
+ */
 static void
 raise_counter(Counter *counter, Position to)
 {
 	if (to.ms > counter->next.ms)
 	{
-		int64 lead = lead_over_steady(to.ms);
+		int64 lead = lead_us(to.ms);
 
-		counter->pace = Max(counter->pace, lead);
+		counter->max_lead_us = Max(counter->max_lead_us, lead);
 	}
 	if (precedes(counter->next, to))
 		counter->next = to;
@@ -105,62 +141,42 @@ load_counter(const StoredState *stored)
 
 	if (counter == NULL)
 	{
-		/* A short first reach keeps repeated evictions from adding drift. */
 		counter = shared_find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
 			.relfilenumber = stored->relfilenumber,
-			.reach = 1,
-			.pace = PG_INT64_MIN,
+			.max_lead_us = PG_INT64_MIN,
 		};
 	}
 
 	/*
-	 * Any ID below a reservation that we did not make may be in use.  Our own
-	 * must not lift the counter, or each new connection would push time ahead.
-	 * The value tells them apart, as only we write the store outside recovery.
+	 * Any ID below a reservation that this counter did not make may be in use.
+	 * Its own must not raise it, or each new connection would push time ahead.
+	 * The value tells the two apart, since a reservation only rises.
 	 */
 	if (counter->until != stored->until)
 		raise_counter(counter, (Position){stored->until, 0});
 	counter->until = stored->until;
-	counter->last_use = bump(&shared_state->takes);
+	note_use(counter);
 
 	return counter;
-}
-
-static int64
-horizon(int which, int64 now)
-{
-	return now + DRIFT_MARGIN_MS +
-		   (which == OWN_HORIZON ? settings_max_drift_ms :
-								   DEFAULT_MAX_DRIFT_MS);
-}
-
-static int
-num_horizons(void)
-{
-	return settings_max_drift_ms > DEFAULT_MAX_DRIFT_MS ? NUM_HORIZONS : 1;
 }
 
 static Position
 past_other_databases(Position position, const Layout *layout, int64 now)
 {
-	const Position *common = shared_state->common[layout->sequence_bits];
+	Position latest = shared_state()->latest[layout->sequence_bits];
 
-	for (int i = 0; i < num_horizons(); i++)
-		if (common[i].ms <= horizon(i, now) && precedes(position, common[i]))
-			position = common[i];
+	if (latest.ms <= now + SHARED_LIMIT_MS && precedes(position, latest))
+		return latest;
 	return position;
 }
 
 static void
 tell_other_databases(Position position, const Layout *layout, int64 now)
 {
-	Position *common = shared_state->common[layout->sequence_bits];
-
-	for (int i = 0; i < num_horizons(); i++)
-		if (position.ms <= horizon(i, now))
-			common[i] = position;
+	if (position.ms <= now + SHARED_LIMIT_MS)
+		shared_state()->latest[layout->sequence_bits] = position;
 }
 
 /* The position of the next ID, given the first that is unused. */
@@ -184,24 +200,14 @@ next_position(Position unused, const Layout *layout, int64 now)
 	if (next.ms == layout->epoch && next.sequence == 0)
 		next.sequence = 1;
 
+	Assert(!precedes(next, unused) && next.sequence < (int32) capacity);
 	return next;
-}
-
-/* May the counter move on to a later millisecond without waiting? */
-static bool
-keeps_pace(Counter *counter, int64 ms, int64 now)
-{
-	int64 lead = lead_over_steady(ms);
-
-	if (ms <= now + settings_max_drift_ms)
-		counter->pace = lead;
-	return lead <= counter->pace;
 }
 
 static bool
 is_far_ahead(int64 ms, int64 now)
 {
-	return ms > horizon(OWN_HORIZON, now);
+	return ms > now + settings_max_drift_ms() + DRIFT_MARGIN_MS;
 }
 
 /* True once, and not again until the clock has caught up. */
@@ -209,9 +215,9 @@ static bool
 should_log_drift(Counter *counter, int64 now)
 {
 	if (counter->next.ms <= now)
-		counter->logged = false;
-	else if (!counter->logged && is_far_ahead(counter->next.ms, now))
-		return counter->logged = true;
+		counter->drift_logged = false;
+	else if (!counter->drift_logged && is_far_ahead(counter->next.ms, now))
+		return counter->drift_logged = true;
 	return false;
 }
 
@@ -231,18 +237,18 @@ cut_batch(Counter *counter, const StoredState *durable, int length, int64 now,
 	/* Not counter->until, which may be later but not flushed yet. */
 	if (first.ms >= durable->until || !layout_holds_ms(layout, first.ms))
 		return TAKE_RESERVE;
-	if (first.ms > counter->next.ms && !keeps_pace(counter, first.ms, now))
+	if (first.ms > counter->next.ms && !may_move_on(counter, first.ms, now))
 		return TAKE_WAIT;
 
+	note_use(counter);
 	*batch = (Batch){
 		.ms = first.ms,
 		.next = first.sequence,
 		.end = Min(first.sequence + length, 1 << layout->sequence_bits),
-		.takes = bump(&shared_state->takes),
-		.recalls = pg_atomic_read_u64(&shared_state->recalls),
+		.uses = counter->last_use,
 	};
+	Assert(batch->next < batch->end);
 	counter->next = (Position){batch->ms, batch->end};
-	counter->last_use = batch->takes;
 	tell_other_databases(counter->next, layout, now);
 
 	return TAKE_OK;
@@ -257,7 +263,7 @@ counter_take(const StoredState *durable, int length, Batch *batch)
 	TakeResult result = cut_batch(counter, durable, length, now, batch);
 	bool log_drift = result == TAKE_OK && should_log_drift(counter, now);
 
-	LWLockRelease(&shared_state->lock);
+	unlock();
 
 	if (log_drift)
 		ereport(LOG,
@@ -282,9 +288,9 @@ counter_wait(bool is_first)
 
 	if (is_first)
 	{
-		LWLockAcquire(&shared_state->lock, LW_EXCLUSIVE);
-		shared_state->waits++;
-		LWLockRelease(&shared_state->lock);
+		LWLockAcquire(&shared_state()->lock, LW_EXCLUSIVE);
+		shared_state()->waits++;
+		unlock();
 	}
 
 	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
@@ -325,12 +331,10 @@ counter_reserve(const StoredState *stored, int64 slack)
 	int64 until = stored->until;
 
 	if (ms + slack >= until && layout_holds_ms(layout, ms))
-	{
-		until = Max(now + CLOCK_REACH_MS, ms + counter->reach) + slack;
-		counter->until = until;
-		counter->reach = Min(counter->reach * 2, MAX_COUNTER_REACH_MS);
-	}
-	LWLockRelease(&shared_state->lock);
+		until = slack + Max(now + RESERVE_AHEAD_OF_CLOCK_MS,
+							ms + RESERVE_AHEAD_OF_COUNTER_MS);
+	counter->until = until;
+	unlock();
 
 	if (!layout_holds_ms(layout, ms))
 		reject_time(layout, ms);
@@ -345,14 +349,16 @@ counter_reserve_early(const StoredState *stored, int64 margin)
 	Counter *counter = load_counter(stored);
 	int64 until = stored->until;
 
+	Assert(margin < RESERVE_AHEAD_OF_CLOCK_MS);
 	if (now + margin >= until && layout_holds_ms(&stored->layout, now))
-		counter->until = until = now + CLOCK_REACH_MS;
-	LWLockRelease(&shared_state->lock);
+		until = now + RESERVE_AHEAD_OF_CLOCK_MS;
+	counter->until = until;
+	unlock();
 
 	return until;
 }
 
-/* Like counter_reserve(), but to give no later ID a time before ms. */
+/* Like counter_reserve(), but to give no later batch a time before ms. */
 int64
 counter_advance(const StoredState *stored, int64 ms)
 {
@@ -363,19 +369,9 @@ counter_advance(const StoredState *stored, int64 ms)
 	counter = load_counter(stored);
 	raise_counter(counter, (Position){ms, 0});
 	counter->until = until;
-	bump(&shared_state->recalls);
-	LWLockRelease(&shared_state->lock);
+	unlock();
 
 	return until;
-}
-
-/* Makes all backends drop what is left of their runs. */
-void
-counter_recall_runs(void)
-{
-	lock_and_read_clock();
-	bump(&shared_state->recalls);
-	LWLockRelease(&shared_state->lock);
 }
 
 /* Changes no counter, so it serves a standby and an unpinned database too. */
@@ -387,12 +383,12 @@ counter_status(const StoredState *stored)
 	Position unused = counter ? counter->next : (Position){stored->until, 0};
 	CounterStatus status = {
 		.now = now,
-		.clock_regressions = shared_state->clock_regressions,
-		.waits = shared_state->waits,
+		.clock_regressions = shared_state()->clock_regressions,
+		.waits = shared_state()->waits,
 	};
 
 	unused = past_other_databases(unused, &stored->layout, now);
-	LWLockRelease(&shared_state->lock);
+	unlock();
 
 	status.next_ms = next_position(unused, &stored->layout, now).ms;
 	status.far_ahead = is_far_ahead(status.next_ms, now);

@@ -14,8 +14,7 @@ typedef struct Batch
 	int64 ms;
 	int32 next;
 	int32 end;
-	uint64 takes; /* the shared tallies when it was taken */
-	uint64 recalls;
+	uint64 uses; /* SharedState.uses when it was taken */
 } Batch;
 
 typedef enum TakeResult
@@ -28,7 +27,7 @@ typedef enum TakeResult
 typedef struct CounterStatus
 {
 	int64 now;
-	int64 next_ms; /* the time that an ID drawn now would have */
+	int64 next_ms; /* the time that an ID generated now would have */
 	bool far_ahead;
 	int64 clock_regressions;
 	int64 waits;
@@ -40,20 +39,13 @@ extern void counter_wait(bool is_first);
 extern int64 counter_reserve(const StoredState *stored, int64 slack);
 extern int64 counter_reserve_early(const StoredState *stored, int64 margin);
 extern int64 counter_advance(const StoredState *stored, int64 ms);
-extern void counter_recall_runs(void);
 extern CounterStatus counter_status(const StoredState *stored);
 
-static inline bool
-batch_is_recalled(const Batch *batch)
-{
-	return pg_atomic_read_u64(&shared_state->recalls) != batch->recalls;
-}
-
-/* Has nobody taken a run since this one? */
+/* Has nobody taken a batch or advanced a counter since this one was taken? */
 static inline bool
 batch_is_newest(const Batch *batch)
 {
-	return pg_atomic_read_u64(&shared_state->takes) == batch->takes;
+	return pg_atomic_read_u64(&shared_state()->uses) == batch->uses;
 }
 
 #endif /* SNOWFLAKE_COUNTER_H */

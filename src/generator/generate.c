@@ -2,10 +2,11 @@
  * generate.c
  *	  snowflake_nextval() and snowflake_currval().
  *
- * A backend takes a run of sequence numbers from the shared counter and hands
- * them out without a lock.  A run starts one long and doubles each time that it
- * is used up, so a lone row wastes nothing.  It is dropped before it could give
- * an ID that is behind the clock or behind a statement that has ended.
+ * A backend takes a batch of sequence numbers from the shared counter and hands
+ * them out without a lock.  A batch starts one long and doubles each time that
+ * it is used up, so a lone row wastes nothing.  The rest of a batch is dropped
+ * before it could give an ID that is behind the clock, or behind the IDs of a
+ * statement that has ended.
  */
 #include "postgres.h"
 
@@ -18,7 +19,7 @@
 #include "settings.h"
 #include "state/reservation.h"
 
-/* Longer runs are no faster, and they leave a shared index half empty. */
+/* Longer batches are no faster, and they leave a shared index half empty. */
 #define MAX_BATCH_LENGTH 64
 
 #define NO_ID (-1)
@@ -27,6 +28,7 @@ static struct
 {
 	Batch batch;
 	Layout layout;
+	int64 until;		   /* the reservation that the batch lies below */
 	int length;			   /* what we asked for */
 	int64 tick;			   /* clock_tick() before we asked */
 	TimestampTz statement; /* for statement_is_new() */
@@ -47,7 +49,7 @@ generate_init(void)
 	RegisterXactCallback(forget_last_id, NULL);
 }
 
-/* Gets a new run into backend.batch, whatever that takes. */
+/* Gets a new batch into backend.batch, whatever that takes. */
 static void
 take_batch(int32 machine_id)
 {
@@ -62,10 +64,10 @@ take_batch(int32 machine_id)
 		backend.layout = reservation_layout();
 		check_machine_id(&backend.layout, machine_id);
 
-		if (reservation_known.pinned)
+		if (reservation_known()->pinned)
 		{
 			settings_warn_of_conflict(&backend.layout);
-			result = counter_take(&reservation_known, backend.length,
+			result = counter_take(reservation_known(), backend.length,
 								  &backend.batch);
 		}
 
@@ -96,34 +98,44 @@ start_batch(int32 machine_id, int64 tick, bool is_fresh)
 {
 	bool in_bulk = is_fresh && backend.batch.next == backend.batch.end;
 
-	/* Whatever goes wrong below, the old run must not come back. */
+	/* Whatever goes wrong below, the old batch must not come back. */
 	backend.batch.next = backend.batch.end;
 	backend.length = in_bulk ? Min(backend.length * 2, MAX_BATCH_LENGTH) : 1;
 	backend.tick = tick;
 
 	check_can_write("snowflake_nextval()");
 	reservation_hold(RowExclusiveLock);
-	reservation_look_ahead(); /* first, or the run would age meanwhile */
+	reservation_look_ahead(); /* first, or the batch would age meanwhile */
 	take_batch(machine_id);
+	backend.until = reservation_known()->until;
 }
 
 /*
- * Others may have drawn since we took our batch.  That is in order while they
- * overlap with our statement, but inside a function we cannot tell when one
- * statement ends; there, a run lasts only while it is the newest.  Nor does it
- * outlive our lock on the store, since a reset may come or be rolled back.
+ * Does the batch belong to this statement and this tick of the clock?  It must
+ * also not outlive our lock on the store, since a reset may come, or be rolled
+ * back.  And a change that this backend makes to the store must count at once.
+ */
+static pg_attribute_always_inline bool
+batch_is_fresh(FunctionCallInfo fcinfo, int64 tick)
+{
+	return !statement_is_new(fcinfo, &backend.statement) &&
+		   tick == backend.tick && reservation_is_held(RowExclusiveLock) &&
+		   reservation_known()->until == backend.until;
+}
+
+/*
+ * Others may have taken later batches than ours.  That breaks no order while
+ * their statements overlap with ours.  But inside a function we cannot tell
+ * when a statement ends, so there a batch lasts only while it is the newest.
  */
 static pg_attribute_always_inline int64
 next_id(FunctionCallInfo fcinfo, int32 machine_id, bool is_outermost)
 {
 	Batch *batch = &backend.batch;
 	int64 tick = clock_tick();
-	bool is_fresh = !statement_is_new(fcinfo, &backend.statement) &&
-					tick == backend.tick &&
-					reservation_lock_mode == RowExclusiveLock;
+	bool is_fresh = batch_is_fresh(fcinfo, tick);
 
 	if (unlikely(!is_fresh || batch->next == batch->end || XactReadOnly ||
-				 batch_is_recalled(batch) ||
 				 !(is_outermost || batch_is_newest(batch))))
 		start_batch(machine_id, tick, is_fresh);
 
@@ -186,8 +198,8 @@ snowflake_currval(PG_FUNCTION_ARGS)
 	if (backend.last_id == NO_ID)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("no snowflake ID has been drawn in this transaction"),
-				 errhint("Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that drew the ID.")));
+				 errmsg("no snowflake ID has been generated in this transaction"),
+				 errhint("Use INSERT ... RETURNING, or call snowflake_currval() in the transaction that generated the ID.")));
 
 	PG_RETURN_INT64(backend.last_id);
 }

@@ -1,6 +1,6 @@
 /*
  * generate.h
- *	  Drawing IDs.
+ *	  Generating IDs.
  */
 #ifndef SNOWFLAKE_GENERATE_H
 #define SNOWFLAKE_GENERATE_H

@@ -1,16 +1,20 @@
 /*
  * shared.c
- *	  Getting shared memory, with or without preloading, and a slot in it.
+ *	  Getting shared memory without preloading, and a slot in it.
+ *
+ * When the extension's files are replaced, old connections keep the old library
+ * while new ones load the new.  So each release has a segment of its own, and
+ * the two generate IDs side by side with separate counters.  That is safe, as
+ * a counter never uses time that another has reserved (see load_counter()).
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
 #include "generator/shared.h"
+#include "snowflake.h"
 
-SharedState *shared_state;
-
-static shmem_startup_hook_type next_shmem_startup_hook;
+SharedState *shared_state_pointer = NULL;
 
 static void
 init_shared_state(void *ptr)
@@ -18,70 +22,40 @@ init_shared_state(void *ptr)
 	SharedState *state = ptr;
 
 	memset(state, 0, sizeof(SharedState));
-	pg_atomic_init_u64(&state->recalls, 0);
-	pg_atomic_init_u64(&state->takes, 0);
 	LWLockInitialize(&state->lock, LWLockNewTrancheId());
-}
-
-static SharedState *
-get_shared_state(void)
-{
-	bool found;
-
-	return GetNamedDSMSegment("snowflake", sizeof(SharedState),
-							  init_shared_state, &found);
-}
-
-/* The postmaster keeps no pointer, since it makes new memory after a crash. */
-static void
-claim_shared_memory(void)
-{
-	if (next_shmem_startup_hook)
-		next_shmem_startup_hook();
-	get_shared_state();
-}
-
-/* If we are preloaded, take our share of spare memory while it is there. */
-void
-shared_init(void)
-{
-	if (SEGMENTS_USE_SPARE_MEMORY &&
-		process_shared_preload_libraries_in_progress)
-	{
-		next_shmem_startup_hook = shmem_startup_hook;
-		shmem_startup_hook = claim_shared_memory;
-	}
+	pg_atomic_init_u64(&state->uses, 0);
 }
 
 void
 shared_attach(void)
 {
-	if (likely(shared_state != NULL))
+	bool found;
+
+	if (likely(shared_state_pointer != NULL))
 		return;
 
-	shared_state = get_shared_state();
-	LWLockRegisterTranche(shared_state->lock.tranche, "Snowflake");
+	shared_state_pointer =
+		GetNamedDSMSegment("snowflake-" SNOWFLAKE_VERSION, sizeof(SharedState),
+						   init_shared_state, &found);
+	LWLockRegisterTranche(shared_state()->lock.tranche, "Snowflake");
 }
 
-/*
- * This database's slot or, if it has none, the one that was idle the longest.
- * The caller holds the lock.
- */
+/* This database's slot or, if it has none, the one that was idle the longest. */
 Counter *
 shared_find_slot(void)
 {
 	static Counter *slot = NULL;
+	Counter *counters = shared_state()->counters;
+
+	Assert(LWLockHeldByMe(&shared_state()->lock));
 
 	if (likely(slot != NULL && slot->database == MyDatabaseId))
 		return slot;
 
-	slot = &shared_state->counters[0];
+	slot = &counters[0];
 	for (int i = 1; i < NUM_COUNTERS && slot->database != MyDatabaseId; i++)
-	{
-		Counter *other = &shared_state->counters[i];
-
-		if (other->database == MyDatabaseId || other->last_use < slot->last_use)
-			slot = other;
-	}
+		if (counters[i].database == MyDatabaseId ||
+			counters[i].last_use < slot->last_use)
+			slot = &counters[i];
 	return slot;
 }

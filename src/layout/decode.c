@@ -25,8 +25,8 @@ static pg_noinline Layout
 look_up_layout(FunctionCallInfo fcinfo)
 {
 	static TimestampTz statement;
-	bool seen_empty = OidIsValid(reservation_known.relfilenumber) &&
-					  !reservation_known.pinned;
+	bool seen_empty = OidIsValid(reservation_known()->relfilenumber) &&
+					  !reservation_known()->pinned;
 
 	if (!statement_is_new(fcinfo, &statement) && statement_is_outermost() &&
 		seen_empty)
@@ -40,8 +40,9 @@ get_layout(FunctionCallInfo fcinfo, int argno)
 {
 	if (PG_NARGS() > argno)
 		return PG_GETARG_LAYOUT(argno);
-	if (likely(reservation_known.pinned && reservation_lock_mode != NoLock))
-		return reservation_known.layout;
+	if (likely(reservation_known()->pinned &&
+			   reservation_is_held(AccessShareLock)))
+		return reservation_known()->layout;
 	return look_up_layout(fcinfo);
 }
 

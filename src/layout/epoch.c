@@ -31,7 +31,6 @@ read_date(const char *str, TimestampTz *result)
 	struct pg_tm tm;
 	fsec_t fsec;
 	int tz;
-	DateTimeErrorExtra extra;
 
 	if (ParseDateTime(str, buffer, sizeof(buffer), field, ftype, MAXDATEFIELDS,
 					  &nfields) != 0)
@@ -48,8 +47,8 @@ read_date(const char *str, TimestampTz *result)
 			return READING_MOVING;
 	}
 
-	if (DecodeDateTime(field, ftype, nfields, &dtype, &tm, &fsec, &tz,
-					   &extra) != 0)
+	if (DecodeDateTimeSoftly(field, ftype, nfields, &dtype, &tm, &fsec, &tz) !=
+		0)
 		return READING_INVALID;
 
 	if (dtype == DTK_EPOCH)

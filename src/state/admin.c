@@ -99,7 +99,7 @@ Datum
 snowflake_reset(PG_FUNCTION_ARGS)
 {
 	check_owns_database("snowflake_reset()");
-	reservation_reset();
+	store_reset();
 
 	PG_RETURN_VOID();
 }

@@ -26,21 +26,24 @@
 /* Twice the default wal_writer_delay. */
 #define LOOK_AHEAD_MS 400
 
-StoredState reservation_known;
-LOCKMODE reservation_lock_mode = NoLock;
+StoredState known_state;
+LOCKMODE known_lock_mode = NoLock;
 
-/* A pinned layout goes only with the store's files, which the server announces. */
+/*
+ * A pinned layout changes only when the store is reset, altered or dropped.
+ * Each of those sends an invalidation of its sequences to every backend.
+ */
 static void
 forget_on_invalidation(Datum arg, Oid relid)
 {
 	if (!OidIsValid(relid) || store_has_relation(relid))
-		reservation_known = (StoredState){0};
+		known_state = (StoredState){0};
 }
 
 static void
 forget_lock(XactEvent event, void *arg)
 {
-	reservation_lock_mode = NoLock;
+	known_lock_mode = NoLock;
 }
 
 static void
@@ -48,7 +51,7 @@ forget_lock_on_rollback(SubXactEvent event, SubTransactionId id,
 						SubTransactionId parent_id, void *arg)
 {
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-		reservation_lock_mode = NoLock;
+		known_lock_mode = NoLock;
 }
 
 void
@@ -84,14 +87,14 @@ check_can_write(const char *action)
 void
 reservation_hold(LOCKMODE mode)
 {
-	if (reservation_known.pinned && reservation_lock_mode < mode)
+	if (known_state.pinned && known_lock_mode < mode)
 		store_lock_again(mode);
 
 	/* Taking that lock reads invalidations, so ask again. */
-	if (!reservation_known.pinned)
+	if (!known_state.pinned)
 		store_lock(mode);
 
-	reservation_lock_mode = Max(reservation_lock_mode, mode);
+	known_lock_mode = Max(known_lock_mode, mode);
 }
 
 /* What the store holds now, flushed or not.  Works on a standby. */
@@ -123,16 +126,15 @@ Layout
 reservation_layout(void)
 {
 	reservation_hold(AccessShareLock);
-	if (!reservation_known.pinned)
+	if (!known_state.pinned)
 	{
 		StoredState stored = reservation_read();
 
 		check_intact(&stored);
-		reservation_known = stored;
-		reservation_known.until = 0;
+		known_state = stored;
+		known_state.until = 0;
 	}
-	return reservation_known.pinned ? reservation_known.layout :
-									  settings_layout();
+	return known_state.pinned ? known_state.layout : settings_layout();
 }
 
 /* counter_reserve() or one of its kind. */
@@ -159,6 +161,7 @@ update(const Layout *layout, MoveCounter move, int64 arg, StoredState *after)
 	if (!before.pinned)
 		after->layout = *layout;
 	after->until = move(after, arg);
+	Assert(after->until >= before.until);
 
 	if (!before.pinned || after->until != before.until)
 		store_write(&store, after);
@@ -172,7 +175,7 @@ update_durably(const Layout *layout, MoveCounter move, int64 arg)
 	StoredState after;
 
 	XLogFlush(update(layout, move, arg, &after));
-	reservation_known = after;
+	known_state = after;
 }
 
 /* Answers TAKE_RESERVE.  layout is what to pin if this is the first ID. */
@@ -191,7 +194,7 @@ void
 reservation_look_ahead(void)
 {
 	static int64 done_for = 0;
-	StoredState ours = reservation_known;
+	StoredState ours = known_state;
 	StoredState unflushed;
 	int64 left = ours.until - clock_wall_ms();
 
@@ -215,14 +218,9 @@ Layout
 reservation_advance(const Layout *layout, int64 ms)
 {
 	update_durably(layout, counter_advance, ms);
-	return reservation_known.layout;
-}
 
-void
-reservation_reset(void)
-{
-	store_reset();
+	/* This backend may have a batch from before ms.  That makes it take another. */
+	known_state.until = 0;
 
-	/* The lock keeps other backends out, but this one may be in a run. */
-	counter_recall_runs();
+	return known_state.layout;
 }

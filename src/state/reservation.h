@@ -11,14 +11,9 @@
 /* How far ahead of the clock snowflake_advance() will go. */
 #define MAX_ADVANCE_MS MS_PER_DAY
 
-/*
- * This backend's copy of the store, or all zeros.  If it is pinned, its layout
- * is the database's.  Its reservation is 0 or one that the backend saw flushed.
- */
-extern StoredState reservation_known;
-
-/* The lock that this transaction is known to have on the store, or NoLock. */
-extern LOCKMODE reservation_lock_mode;
+/* Only for the inline functions below. */
+extern StoredState known_state;
+extern LOCKMODE known_lock_mode;
 
 extern void reservation_init(void);
 extern void check_can_write(const char *action);
@@ -29,6 +24,22 @@ extern void reservation_renew(const Layout *layout, int64 slack);
 extern void reservation_look_ahead(void);
 extern Layout reservation_pin(const Layout *layout);
 extern Layout reservation_advance(const Layout *layout, int64 ms);
-extern void reservation_reset(void);
+
+/*
+ * This backend's copy of the store, or all zeros.  If it is pinned, its layout
+ * is the database's.  Its reservation is 0 or one that the backend saw flushed.
+ */
+static inline const StoredState *
+reservation_known(void)
+{
+	return &known_state;
+}
+
+/* Is this transaction known to have at least this lock on the store? */
+static inline bool
+reservation_is_held(LOCKMODE mode)
+{
+	return known_lock_mode >= mode;
+}
 
 #endif /* SNOWFLAKE_RESERVATION_H */

@@ -55,10 +55,10 @@ lifetime_problem(const Layout *layout, int64 next_ms)
 	int64 end = layout_end_ms(layout);
 
 	if (next_ms < layout->epoch)
-		return psprintf("The clock is before the epoch %s, so no ID can be drawn.",
+		return psprintf("The clock is before the epoch %s, so no ID can be generated.",
 						ms_to_cstring(layout->epoch));
 	if (next_ms >= end)
-		return psprintf("The layout ran out at %s, so no ID can be drawn.",
+		return psprintf("The layout ran out at %s, so no ID can be generated.",
 						ms_to_cstring(end));
 	if (next_ms >= end - MS_PER_YEAR)
 		return psprintf("The layout runs out in under a year, at %s.",
@@ -98,7 +98,7 @@ snowflake_status(PG_FUNCTION_ARGS)
 	if (stored.damaged)
 		problem =
 			"The sequences in schema " STORE_SCHEMA
-			" were altered, so no ID can be drawn until snowflake_reset().";
+			" were altered, so no ID can be generated until snowflake_reset().";
 	else if (!stored.pinned)
 		problem = settings_try_layout(&stored.layout);
 

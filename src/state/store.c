@@ -138,7 +138,7 @@ store_open(Store *store, int buffer_mode, StoredState *stored)
 	}
 
 	*stored = (StoredState){
-		.relfilenumber = store->relations[UNTIL]->rd_locator.relNumber,
+		.relfilenumber = RelationGetRelFileNumber(store->relations[UNTIL]),
 		.pinned = values[LAYOUT] != 0,
 		.layout = layout_from_word(values[LAYOUT]),
 		.until = values[UNTIL],
