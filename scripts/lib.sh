@@ -140,6 +140,9 @@ build_extension() {
         --exclude='snowflake--*--*.sql' . |
         tar -C "$work/tree" -x --no-same-owner
 
+    # The test of updates builds the last release from the history.
+    [[ ! -e $root/.git ]] || git clone -q --bare --no-hardlinks "$root" "$work/tree/.git"
+
     if [[ -n ${SNOWFLAKE_INSTALL-} ]]; then
         run_make env -j "$(nproc)" install
         touch "$work/extension.conf"

@@ -71,8 +71,8 @@ SQL
 	$node->sql('CREATE ROLE guest LOGIN; SELECT snowflake_reset()');
 	{
 		local $ENV{PGOPTIONS} = '-c snowflake.epoch=0';
-		like(
-			$node->messages('SELECT snowflake_nextval(1)', user => 'guest'),
+		$node->command_fails_like(
+			[ 'psql', '-X', '-U', 'guest', '-d', 'postgres', '-c', 'SELECT snowflake_nextval(1)' ],
 			qr/permission denied to set/,
 			"an ordinary role's value does not count");
 	}
@@ -84,15 +84,14 @@ SQL
 		5,
 		'a value that was reset before the first call is gone');
 
-	# Before 17, an overflow takes the memory that is ours only if preloaded.
+	# An overflow takes all of the server's spare shared memory for good.
 	$node->restart;
-	$node->messages(
-		'SELECT count(pg_advisory_xact_lock(n)) FROM generate_series(1, 1000000) n');
-	like(
-		$node->messages('SELECT snowflake_nextval()'),
-		$preload || $node->pg_version >= 17
-		? qr/\A\z/ : qr/HINT: .*shared_preload_libraries/,
-		'after the lock table overflows, it works or says what to do');
+	is( $node->sqlstate(
+			'SELECT count(pg_advisory_xact_lock(n)) FROM generate_series(1, 1000000) n'),
+		'53200',
+		'the lock table overflows before the first ID');
+	is($node->sql('SELECT snowflake_machine(snowflake_nextval())'),
+		5, '... and IDs come all the same');
 	$node->stop;
 }
 

@@ -10,9 +10,8 @@ use Test::More;
 use Time::HiRes qw(sleep);
 
 my $node = SnowflakeNode->launch('main');
-my $library = PostgreSQL::Test::Utils::tempdir_short . '/slow_disk.so';
+my $library = $node->mock_library('slow_disk');
 
-system_or_bail('cc', '-shared', '-fPIC', '-o', $library, 't/lib/slow_disk.c');
 $node->stop;
 $node->append_conf('postgresql.conf', "fsync = on\nwal_sync_method = fdatasync");
 {

@@ -18,13 +18,20 @@ my $old = SnowflakeNode->launch(
 	install_path => $ENV{OLD_POSTGRES},
 	extra => ['--data-checksums'],
 	clock => '+1d');
-$old->sql(<<"SQL");
+$old->sql('CREATE DATABASE released');
+$old->sql("CREATE EXTENSION snowflake VERSION '1.0'", db => 'released');
+
+my %highest;
+for my $db (qw(postgres released))
+{
+	$old->sql(<<"SQL", db => $db);
 SELECT snowflake_pin('$layout');
 CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20),
                 created_at timestamptz GENERATED ALWAYS AS (snowflake_timestamp(id, '$layout')) STORED);
 INSERT INTO t SELECT FROM generate_series(1, 1000);
 SQL
-my $highest = $old->draw;
+	$highest{$db} = $old->draw(db => $db);
+}
 $old->stop;
 
 my $new = SnowflakeNode->new('new');
@@ -45,14 +52,27 @@ command_ok(
 chdir $home or die "could not go back: $!";
 
 $new->start;
-is($new->sql('SELECT layout, pinned FROM snowflake_status'),
-	"$layout|t", 'the layout is kept');
-is($new->sql('SELECT bool_and(created_at = snowflake_timestamp(id)) FROM t'),
-	't', 'the rows decode as before');
-cmp_ok($new->sql('INSERT INTO t DEFAULT VALUES RETURNING id'),
-	'>', $highest, 'new IDs exceed the old, though the clock is behind');
 
-my ($dump) = run_command([ 'pg_dump', $new->connstr('postgres') ]);
-like($dump, qr/^$layout\t\d+$/m, 'dumps still carry the state');
+sub kept_ok
+{
+	my ($db, $name) = @_;
+
+	is($new->sql('SELECT layout, pinned, problem ~ \'altered\' FROM snowflake_status', db => $db),
+		"$layout|t|f", "$name: the layout is kept");
+	is( $new->sql(
+			'SELECT bool_and(created_at = snowflake_timestamp(id)) FROM t', db => $db),
+		't', '... the rows decode as before');
+	cmp_ok($new->sql('INSERT INTO t DEFAULT VALUES RETURNING id', db => $db),
+		'>', $highest{$db}, '... new IDs exceed the old, though the clock is behind');
+	like($new->dump_text($db), qr/^$layout\t\d+/m, '... and dumps carry the state');
+	is($new->sqlstate('BEGIN; DROP TABLE t; DROP EXTENSION snowflake', db => $db),
+		'success', '... and the extension can be dropped');
+	return;
+}
+
+kept_ok('postgres', 'this version');
+kept_ok('released', 'a catalog of 1.0');
+$new->sql('ALTER EXTENSION snowflake UPDATE', db => 'released');
+kept_ok('released', 'updated afterwards');
 
 done_testing();

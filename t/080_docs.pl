@@ -1,5 +1,5 @@
 # Runs the sql blocks of each page in a database of its own.  A comment
-# "-- gives X" claims that X is a line of the block's output.
+# "-- gives X" claims that X is the whole output of the statement before it.
 
 use strict;
 use warnings FATAL => 'all';
@@ -13,6 +13,14 @@ my $node = SnowflakeNode->launch('main',
 	allows_streaming => 'logical',
 	conf => ['snowflake.machine_id = 1']);
 
+# Makes psql print marks around the output of each statement that has a claim.
+sub mark_claims
+{
+	my ($block) = @_;
+
+	return $block =~ s/;\s*-- gives .*/\n\\echo <<<\n;\n\\echo >>>/gr;
+}
+
 for my $page ('README.md', glob 'docs/*.md')
 {
 	my @blocks = slurp_file($page) =~ /^```sql\n(.*?)^```$/msg or next;
@@ -24,11 +32,13 @@ for my $page ('README.md', glob 'docs/*.md')
 
 	for my $block (@blocks)
 	{
-		my ($failed, $stdout, $stderr) = $node->psql($db, $block);
+		my @claims = $block =~ /-- gives (.*)/g;
+		my ($failed, $stdout, $stderr) = $node->psql($db, mark_claims($block));
 
 		is($failed, 0, "$page: " . $block =~ s/\n.*//sr) or diag $stderr;
-		like($stdout, qr/^\Q$_\E$/m, "... gives $_")
-		  for $block =~ /-- gives (.*)/g;
+		is_deeply([ $stdout =~ /^<<<\n(.*?)\n?^>>>$/msg ],
+			\@claims, '... gives ' . join ', ', @claims)
+		  if @claims;
 	}
 }
 

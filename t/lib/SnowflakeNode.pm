@@ -10,7 +10,7 @@ use parent 'PostgreSQL::Test::Cluster';
 
 use Carp qw(croak);
 use IPC::Run;
-use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use Time::HiRes qw(sleep);
 
 # Starts a server with the extension in database "postgres".
@@ -133,9 +133,11 @@ sub sql
 sub messages
 {
 	my ($self, $sql, %options) = @_;
-	my (undef, undef, $stderr) =
+	my ($status, undef, $stderr) =
 	  $self->psql($options{db} // 'postgres', $sql, _psql_options(%options));
 
+	# 3 is an error in the SQL.  A lost connection must not pass for an answer.
+	croak "psql ended with $status: $stderr" unless $status == 0 || $status == 3;
 	return $stderr;
 }
 
@@ -204,6 +206,26 @@ sub script
 
 	append_to_file($file, $text);
 	return $file;
+}
+
+# Builds t/lib/NAME.c, and returns a library to preload into a server.
+sub mock_library
+{
+	my ($self, $name) = @_;
+	my $library = PostgreSQL::Test::Utils::tempdir_short . "/$name.so";
+
+	system_or_bail('cc', '-shared', '-fPIC', '-o', $library, "t/lib/$name.c");
+	return $library;
+}
+
+# What pg_dump writes for a database, less the lines that differ each time.
+sub dump_text
+{
+	my ($self, $db, @options) = @_;
+
+	IPC::Run::run([ 'pg_dump', '-d', $self->connstr($db), @options ], '>', \my $dump)
+	  or croak 'pg_dump failed';
+	return $dump =~ s/^\\(un)?restrict .*\n//mgr;
 }
 
 # Runs pgbench with these options on these scripts, as one test.
