@@ -1,6 +1,10 @@
 
 -- Checking the arguments of an adoption, and finding the columns that they name.
 
+CREATE FUNCTION snowflake_internal.adopt_check_can_write() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_check_can_write' LANGUAGE C;
+COMMENT ON FUNCTION snowflake_internal.adopt_check_can_write IS 'refuses a read-only transaction';
+
 CREATE FUNCTION snowflake_internal.adopt_require(value anyelement, what text, hint text) RETURNS void
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 BEGIN

@@ -7,14 +7,6 @@ CREATE FUNCTION snowflake_internal.adopt_key_range(rel oid, attname name, lowest
 COMMENT ON FUNCTION snowflake_internal.adopt_key_range
     IS 'the smallest and largest value from "lowest" up, whatever row-level security hides';
 
-CREATE FUNCTION snowflake_internal.adopt_read_latest(query text, result anyelement, VARIADIC arguments "any")
-    RETURNS anyelement AS 'MODULE_PATHNAME', 'snowflake_adopt_read_latest' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.adopt_read_latest IS 'the value of a query that sees all commits so far';
-
-CREATE FUNCTION snowflake_internal.adopt_check_can_write() RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_adopt_check_can_write' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_can_write IS 'refuses a read-only transaction';
-
 CREATE FUNCTION snowflake_internal.adopt_pin(layout snowflake_layout, first_id bigint, bound bigint, tables oid[])
     RETURNS void AS 'MODULE_PATHNAME', 'snowflake_adopt_pin' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_internal.adopt_pin IS 'pins the layout, and takes the time from keys below the bound';

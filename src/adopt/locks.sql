@@ -92,3 +92,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_take_locks IS 'tries to take all locks until lock_timeout';
+
+CREATE FUNCTION snowflake_internal.adopt_read_latest(query text, result anyelement, VARIADIC arguments "any")
+    RETURNS anyelement AS 'MODULE_PATHNAME', 'snowflake_adopt_read_latest' LANGUAGE C;
+COMMENT ON FUNCTION snowflake_internal.adopt_read_latest IS 'the value of a query that sees all commits so far';

@@ -72,6 +72,7 @@ CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_colu
     WITH found(step, command, object, description, position) AS (
         SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path)
         UNION ALL SELECT *, NULL FROM adopt_blockers(columns)
+        UNION ALL SELECT *, NULL FROM adopt_probe_views(columns)
         UNION ALL SELECT *, NULL FROM adopt_table_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_notices(columns) WHERE notices
         UNION ALL SELECT * FROM adopt_view_steps(columns) WITH ORDINALITY

@@ -3,8 +3,8 @@
  *	  Looking into a table for an adoption: at its keys, and at what its
  *	  expressions make of a new ID.  See probes.sql.
  *
- * Both can run functions that the table's owner wrote; even planning a query
- * can.  So both run as that owner, restricted, as REINDEX does.
+ * Both run as the table's owner, since even planning a query can call the
+ * functions of an index.
  */
 #include "postgres.h"
 
@@ -22,16 +22,9 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/plancache.h"
-#include "utils/syscache.h"
+#include "utils/rls.h"
 
-#include "compat.h"
-
-typedef struct Caller
-{
-	Oid user;
-	int security;
-	int nest_level;
-} Caller;
+#include "adopt/owner.h"
 
 typedef struct Sample
 {
@@ -39,39 +32,6 @@ typedef struct Sample
 	Const *id;
 	bool used; /* did the expression mention the column? */
 } Sample;
-
-static Relation
-open_own_relation(Oid relid)
-{
-	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)) ||
-		!object_ownercheck(RelationRelationId, relid, GetUserId()))
-		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-						errmsg("must be owner of relation with OID %u", relid),
-						errhint("Connect as its owner, or use SET ROLE.")));
-
-	return relation_open(relid, AccessShareLock);
-}
-
-/* After an error, the rollback does the work of leave_owner(). */
-static Caller
-become_owner(Relation relation, int security)
-{
-	Caller caller = {.nest_level = NewGUCNestLevel()};
-
-	GetUserIdAndSecContext(&caller.user, &caller.security);
-	SetUserIdAndSecContext(relation->rd_rel->relowner,
-						   caller.security | security |
-							   SECURITY_RESTRICTED_OPERATION);
-	return caller;
-}
-
-static void
-leave_owner(Relation relation, const Caller *caller)
-{
-	AtEOXact_GUC(false, caller->nest_level);
-	SetUserIdAndSecContext(caller->user, caller->security);
-	relation_close(relation, NoLock);
-}
 
 static Node *
 substitute_id(ParseState *pstate, ColumnRef *reference)
@@ -87,11 +47,12 @@ substitute_id(ParseState *pstate, ColumnRef *reference)
 }
 
 static Node *
-parse_with_id(Relation table, const char *sql, Sample *sample)
+parse_with_id(Oid relid, const char *sql, Sample *sample)
 {
 	/* In this mode, the text can only be a SELECT without its first word. */
 	RawStmt *raw = linitial(raw_parser(sql, RAW_PARSE_PLPGSQL_EXPR));
 	List *targets = castNode(SelectStmt, raw->stmt)->targetList;
+	Relation table = relation_open(relid, NoLock);
 	ParseState *pstate = make_parsestate(NULL);
 	Node *expression;
 
@@ -110,6 +71,7 @@ parse_with_id(Relation table, const char *sql, Sample *sample)
 							   EXPR_KIND_CHECK_CONSTRAINT);
 	assign_expr_collations(pstate, expression);
 	free_parsestate(pstate);
+	relation_close(table, NoLock);
 
 	return expression;
 }
@@ -137,7 +99,7 @@ PG_FUNCTION_INFO_V1(snowflake_adopt_evaluate);
 Datum
 snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 {
-	Relation table = open_own_relation(PG_GETARG_OID(0));
+	Oid relid = PG_GETARG_OID(0);
 	Oid type = PG_GETARG_OID(2);
 	Sample sample = {
 		.column = NameStr(*PG_GETARG_NAME(1)),
@@ -151,14 +113,14 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	if (!IsBinaryCoercible(type, INT8OID))
 		elog(ERROR, "type %u is not stored as a bigint", type);
 
-	caller = become_owner(table, 0);
+	caller = become_owner_of(relid, 0);
 	expression =
-		parse_with_id(table, text_to_cstring(PG_GETARG_TEXT_PP(4)), &sample);
+		parse_with_id(relid, text_to_cstring(PG_GETARG_TEXT_PP(4)), &sample);
 	(void) set_config_option("search_path",
 							 text_to_cstring(PG_GETARG_TEXT_PP(5)), PGC_USERSET,
 							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 	verdict = sample.used ? judge(expression) : "passes";
-	leave_owner(table, &caller);
+	leave_owner(&caller);
 
 	PG_RETURN_TEXT_P(cstring_to_text(verdict));
 }
@@ -188,17 +150,17 @@ PG_FUNCTION_INFO_V1(snowflake_adopt_key_range);
 Datum
 snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 {
-	Relation table = open_own_relation(PG_GETARG_OID(0));
-	bool forced = table->rd_rel->relforcerowsecurity;
-	const char *key = quote_identifier(NameStr(*PG_GETARG_NAME(1)));
+	Oid relid = PG_GETARG_OID(0);
+	bool has_policies = check_enable_rls(relid, InvalidOid, true) != RLS_NONE;
+	Caller caller =
+		become_owner_of(relid, has_policies ? SECURITY_NOFORCE_RLS : 0);
+	char *schema = get_namespace_name(get_rel_namespace(relid));
 	char *sql =
-		psprintf("SELECT ARRAY[pg_catalog.min(t.%s)::bigint, pg_catalog.max(t.%s)::bigint]"
-				 " FROM %s t WHERE t.%s OPERATOR(pg_catalog.>=) %lld",
-				 key, key,
-				 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(table)),
-											RelationGetRelationName(table)),
-				 key, (long long) PG_GETARG_INT64(2));
-	Caller caller = become_owner(table, forced ? SECURITY_NOFORCE_RLS : 0);
+		psprintf("SELECT ARRAY[pg_catalog.min(k)::bigint, pg_catalog.max(k)::bigint]"
+				 " FROM (SELECT t.%s FROM %s t) t(k) WHERE k OPERATOR(pg_catalog.>=) %lld",
+				 quote_identifier(NameStr(*PG_GETARG_NAME(1))),
+				 quote_qualified_identifier(schema, get_rel_name(relid)),
+				 (long long) PG_GETARG_INT64(2));
 	volatile Datum range = 0;
 
 	PG_TRY();
@@ -207,11 +169,11 @@ snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 	}
 	PG_FINALLY();
 	{
-		if (forced)
+		if (has_policies)
 			ResetPlanCache();
 	}
 	PG_END_TRY();
-	leave_owner(table, &caller);
+	leave_owner(&caller);
 
 	return range;
 }

@@ -1,5 +1,5 @@
 
--- Trying new IDs on constraints, indexes, domains and partition bounds.
+-- Trying new IDs on constraints, indexes, domains, partition bounds and views.
 --
 -- ALTER TABLE rebuilds an expression by printing and parsing it, which keeps casts that nobody
 -- wrote: on a smallint, id % 10 comes back as id::integer % 10, which passes every old row and fails
@@ -99,3 +99,33 @@ CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_col
     GROUP BY p.col, p.id HAVING count(s.rel) = 0 AND bool_and(child.owned)
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_probe IS 'what these IDs would break';
+
+CREATE FUNCTION snowflake_internal.adopt_view_types(view oid, changes oid[], query text) RETURNS oid[]
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_view_types' LANGUAGE C STABLE STRICT;
+COMMENT ON FUNCTION snowflake_internal.adopt_view_types
+    IS 'the types of a view''s columns, if columns that it uses changed theirs';
+
+-- Each view's new types go into the trial of those built on it.
+CREATE FUNCTION snowflake_internal.adopt_probe_views(columns snowflake_internal.id_column[])
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    changes oid[] := ARRAY(SELECT unnest(ARRAY[rel, attnum::oid, 'int8'::regtype::oid]) FROM unnest(columns) WHERE narrow);
+    view record;
+BEGIN
+    FOR view IN SELECT * FROM adopt_views(columns) JOIN relation USING (rel) WHERE owned ORDER BY depth LOOP
+        BEGIN
+            changes := changes || ARRAY(
+                SELECT unnest(ARRAY[view.rel, attnum::oid, type])
+                FROM unnest(adopt_view_types(view.rel, changes, rtrim(pg_get_viewdef(view.rel), ';')))
+                    WITH ORDINALITY AS result(type, attnum));
+        EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
+            -- The trial has the owner's rights, but the plan will have the caller's.
+            CONTINUE WHEN SQLSTATE = '42501' AND pg_get_userbyid(view.relowner) <> current_user;
+            RETURN NEXT ('blocker', NULL, view.tbl, format('The view would not work with wide columns: %s. '
+                'Drop it, and create it afterwards in a form that takes a bigint.', SQLERRM))::adopt_step;
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_probe_views IS 'the views that could not be created again, or would fail on an ID';
