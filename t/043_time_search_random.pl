@@ -143,6 +143,7 @@ sub query
 		"SELECT k, (SELECT count(*) FROM $e WHERE $on) FROM $few ORDER BY k",
 		"SELECT t FROM $e WHERE $where ORDER BY t $order LIMIT $limit",
 		"SELECT t, id FROM $e WHERE $where ORDER BY t $order, id ${\ pick($order, $id_order)} LIMIT $limit",
+		"SELECT t FROM $few LEFT JOIN $e ON n = k ORDER BY t $order LIMIT $limit",
 		"SELECT t FROM $e $join JOIN $few ON $on ORDER BY t $order LIMIT $limit",
 		"SELECT t FROM $e WHERE $where ORDER BY t $order FETCH FIRST $limit ROWS WITH TIES",
 		"SELECT DISTINCT t FROM $e WHERE $where ORDER BY t $order",
