@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 use FindBin qw($RealBin);
 use lib $RealBin;
 
+use Adoption;
 use Cases;
 use File::Path qw(make_path);
 use Getopt::Long;
@@ -19,7 +20,7 @@ Usage: bench/run [OPTION]...
   --rows N               rows in the bulk cases, at least 1000 (2000000)
   --rounds N             runs of each contender; slow cases take fewer (5)
   --only CASE,...        generate, parallel, sustain, insert, copy, lookup,
-                         concurrent, single, plpgsql, cold, scale, decode
+                         concurrent, single, plpgsql, cold, scale, decode, adopt
   --server CONNINFO      use this server, in a scratch schema
   --contender NAME=SQL   also time this bigint expression
 The report goes to bench/results/.
@@ -84,7 +85,8 @@ sub save
 
 my $may_reset = connect_to($options{server});
 my @results = map { measure($_) } grep { !%only || $only{ $_->{name} } }
-  Cases::all(rows => $options{rows}, extra => $options{contender}, may_reset => $may_reset);
+  Cases::all(rows => $options{rows}, extra => $options{contender}, may_reset => $may_reset),
+  $may_reset ? Adoption::cases($options{rows}) : ();
 
 my $title = sprintf '%s rows, PostgreSQL %s',
   $options{rows} =~ s/(?<=\d)(?=(\d{3})+$)/,/gr,

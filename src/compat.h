@@ -101,4 +101,26 @@ extern void *GetNamedDSMSegment(const char *name, size_t size,
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #endif
 
+#if PG_VERSION_NUM < 150000
+#define nulls_not_distinct(index_info) false
+#else
+#define nulls_not_distinct(index_info) ((index_info)->ii_NullsNotDistinct)
+#endif
+
+/* From 18 on, NOT NULL may be NOT VALID, or stand on a virtual column. */
+static inline bool
+stores_no_nulls(Relation table, int i)
+{
+	TupleDesc columns = RelationGetDescr(table);
+
+#if PG_VERSION_NUM < 180000
+	return TupleDescAttr(columns, i)->attnotnull;
+#else
+	return TupleDescCompactAttr(columns, i)->attnullability ==
+			   ATTNULLABLE_VALID &&
+		   TupleDescAttr(columns, i)->attgenerated !=
+			   ATTRIBUTE_GENERATED_VIRTUAL;
+#endif
+}
+
 #endif /* SNOWFLAKE_COMPAT_H */

@@ -1,0 +1,88 @@
+
+-- snowflake_adopt_online(): the method, its types, and the functions in C
+--
+-- Widening a column takes long only because of the rows.  So the rows go into a
+-- widened copy beforehand, and snowflake_adopt's own plan runs on a table that
+-- is empty for that moment.  The table keeps its OID and all that refers to it.
+--
+-- A job is a table of tasks.  Each step does a little of the first task, and
+-- commits.  A table goes through these stages:
+--
+--   prepare       The work tables are made.
+--   capture       A trigger starts to log the key of each row that changes.
+--   copy, index   The copy is filled, and gets the table's indexes.
+--   catch_up      The logged rows are copied again, until few are left.
+--   start_mirror  Writers wait while the last are copied.
+--   mirror        The trigger changes the copy in the writer's own transaction.
+--
+-- Then, once for the job:
+--
+--   wait          A snapshot from after start_mirror sees the same rows in the
+--                 table and in its copy.  All older ones must end.
+--   switch        The tables are emptied and altered, and take over the files of
+--                 their copies.
+--   analyze, validate
+--
+-- Until the switch commits, the tables hold the truth and are not changed.
+
+-- In the order in which tasks are taken up.
+CREATE TYPE snowflake_internal.online_stage AS ENUM (
+    'analyze', 'validate', 'discard', 'prepare', 'capture', 'copy', 'index', 'catch_up', 'start_mirror',
+    'wait', 'switch', 'mirror');
+COMMENT ON TYPE snowflake_internal.online_stage IS 'what a task of an online adoption does next';
+
+CREATE TYPE snowflake_internal.online_task AS (
+    id uuid,
+    pid integer,                -- of the call that runs the job
+    stage snowflake_internal.online_stage,
+    rel regclass,
+    constraint_name name,       -- to validate
+
+    -- For a table that is copied:
+    suffix oid,                 -- of the work tables' names: rel's OID, until a restore
+    widened name[],
+    indexes oid[],
+    signature text,             -- see online_signature
+    pages bigint,
+    pages_done bigint,
+    rows_done bigint,
+    indexes_done integer,
+    time_spent interval,
+    oldest_xid xid8             -- the log has no entry from an older transaction
+);
+COMMENT ON TYPE snowflake_internal.online_task IS 'a row of the job table of an online adoption';
+
+CREATE TYPE snowflake_internal.online_call AS (
+    tbl regclass,
+    col name,
+    machine_id integer,
+    also text[],
+    path text,                  -- the caller's search_path
+    job regclass,
+    done boolean,
+    old_transactions text[],    -- what stage "wait" waits for, once it has looked
+    standby_xid xid,
+    activity text,              -- what was last reported, and when
+    reported_at timestamptz
+);
+COMMENT ON TYPE snowflake_internal.online_call IS 'what a call of snowflake_adopt_online keeps between its transactions';
+
+CREATE FUNCTION snowflake_internal.online_check_call(action text) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_online_check_call' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_internal.online_check_call IS 'refuses a call that could not write or commit';
+
+CREATE FUNCTION snowflake_internal.online_execute(tbl regclass, command text) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_online_execute' LANGUAGE C;
+COMMENT ON FUNCTION snowflake_internal.online_execute(regclass, text) IS 'runs a command as the owner of one''s table, with a new snapshot';
+
+CREATE FUNCTION snowflake_internal.online_execute(tbl regclass, command text, VARIADIC parameters "any") RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_online_execute' LANGUAGE C;
+COMMENT ON FUNCTION snowflake_internal.online_execute(regclass, text, "any") IS 'runs a command with parameters as the owner of one''s table, with a new snapshot';
+
+CREATE FUNCTION snowflake_internal.online_version(tbl oid, indexes oid[]) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_online_version' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_internal.online_version IS 'a number that changes for good when the table is altered';
+
+CREATE FUNCTION snowflake_internal.online_take_rows(tbl regclass, source regclass) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_online_take_rows' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_internal.online_take_rows IS 'gives one''s table the files of its twin, and drops the twin';

@@ -1,0 +1,88 @@
+
+-- What snowflake_adopt can do and snowflake_adopt_online cannot
+
+CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.online_call, columns snowflake_internal.id_column[])
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+    WITH copied AS MATERIALIZED (
+        SELECT c.*, c.oid::regclass::text AS tbl
+        FROM online_tables(columns) JOIN pg_class c ON c.oid = rel
+    ),
+    key_table AS (
+        SELECT * FROM pg_class WHERE oid = (call).tbl
+    ),
+    blocker (object, description) AS (
+        SELECT tbl, description FROM copied c, LATERAL (VALUES
+            (relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
+                           OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
+             'The table has partitions, a parent or children. Use snowflake_adopt.'),
+            (relpersistence <> 'p',
+             'The table is unlogged or temporary. Use snowflake_adopt.'),
+            (relkind = 'r' AND relam <> (SELECT oid FROM pg_am WHERE amname = 'heap'),
+             'The table does not use the access method heap. Use snowflake_adopt.'),
+            (EXISTS (SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+                     WHERE tgrelid = c.oid AND probin ~ '/(citus|timescaledb)'),
+             'Citus or TimescaleDB keeps the rows of the table elsewhere. Use snowflake_adopt.'),
+            (NOT EXISTS (SELECT FROM online_key(c.oid)),
+             'The table has no key by which to follow its rows. Add a primary key, or a unique index on NOT NULL columns.'),
+            (relowner <> (SELECT relowner FROM key_table),
+             format('The table has another owner than %s. Give them one owner, or use snowflake_adopt.', (call).tbl)),
+            (EXISTS (SELECT FROM online_columns(c.oid, '{}') WHERE type IS NULL),
+             'A dropped column had a type of unusual size. Use snowflake_adopt.'),
+            (EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = 'snowflake_capture')
+                 AND c.oid NOT IN (SELECT rel FROM online_tasks((call).job)),
+             'The table is part of another job, which snowflake_check() lists. Finish or abandon that job.')
+        ) AS test (failed, description)
+        WHERE failed
+
+        UNION ALL
+        SELECT indexrelid::regclass::text, description
+        FROM copied c JOIN pg_index ON indrelid = c.oid, LATERAL (VALUES
+            (NOT indisvalid, 'The index is invalid. Drop or rebuild it.'),
+            (NOT indimmediate, 'The index enforces a DEFERRABLE constraint. Use snowflake_adopt.')
+        ) AS test (failed, description)
+        WHERE failed
+
+        UNION ALL
+        SELECT format('%I on %s', conname, conrelid::regclass), description
+        FROM pg_constraint JOIN pg_class own ON own.oid = conrelid
+            LEFT JOIN pg_class target ON target.oid = confrelid, LATERAL (VALUES
+            (contype = 'f' AND (conparentid <> 0 OR 'p' IN (own.relkind, target.relkind)),
+             'The foreign key involves a partitioned table. Use snowflake_adopt.'),
+            (NOT pg_has_role(own.relowner, 'USAGE'),
+             format('The foreign key must be validated again. Call as a member of %s.', own.relowner::regrole)),
+            (contype = 'n' AND NOT convalidated, 'The NOT NULL constraint is not valid. Validate it.')
+        ) AS test (failed, description)
+        WHERE failed AND ARRAY[conrelid, confrelid] && ARRAY(SELECT oid FROM copied)
+
+        UNION ALL
+        SELECT rel::regclass::text,
+               'The materialized view would be refreshed while writers wait. Drop it, and create it again afterwards.'
+        FROM adopt_views(columns) JOIN pg_class c ON c.oid = rel
+        WHERE relkind = 'm'
+
+        UNION ALL
+        SELECT col, 'Without an index, the largest key would be sought while writers wait. Create an index on the column.'
+        FROM unnest(columns) k
+        WHERE is_key AND relkind = 'r' AND NOT EXISTS (
+            SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid JOIN pg_am a ON a.oid = i.relam
+            WHERE indrelid = rel AND indkey[0] = k.attnum AND indpred IS NULL AND indisvalid AND amname = 'btree')
+
+        -- The work tables lie beside the tables that they serve.
+        UNION ALL
+        SELECT relnamespace::regnamespace::text, description
+        FROM (SELECT relnamespace, relowner FROM copied UNION SELECT relnamespace, relowner FROM key_table) AS place,
+        LATERAL (VALUES
+            (NOT has_schema_privilege(relowner, relnamespace, 'CREATE'),
+             format('The job needs work tables in the schema. Grant CREATE on it to %s.', relowner::regrole)),
+            (EXISTS (SELECT FROM pg_publication WHERE puballtables) OR EXISTS (
+                 SELECT FROM pg_depend
+                 WHERE (refclassid, refobjid) = ('pg_namespace'::regclass, relnamespace)
+                   AND classid = to_regclass('pg_publication_namespace')),
+             'A publication would send the work tables to its subscribers. Publish the tables by name, or use snowflake_adopt.')
+        ) AS test (failed, description)
+        WHERE failed
+    )
+    SELECT 'blocker', NULL, object, description FROM blocker ORDER BY object, description
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_blockers IS 'what stands in the way of an online adoption only';

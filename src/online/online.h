@@ -1,0 +1,28 @@
+/*
+ * online.h
+ *	  What the C files of snowflake_adopt_online() share.  The method is
+ *	  described in base.sql.
+ */
+#ifndef SNOWFLAKE_ONLINE_H
+#define SNOWFLAKE_ONLINE_H
+
+#include "utils/relcache.h"
+
+/* What online_become_owner() changes, and online_restore_caller() puts back. */
+typedef struct Caller
+{
+	Oid user;
+	int security_context;
+	int guc_level;
+} Caller;
+
+/* execute.c */
+extern void online_check_owner(Oid relid);
+extern Caller online_become_owner(Oid relid);
+extern void online_restore_caller(const Caller *caller);
+
+/* match.c */
+extern void online_match_tables(Relation table, Relation source);
+extern List *online_match_indexes(Relation table, Relation source);
+
+#endif /* SNOWFLAKE_ONLINE_H */

@@ -1,0 +1,52 @@
+
+-- Telling how far a job is
+
+-- Building an index is taken to cost as much as copying the rows.
+CREATE FUNCTION snowflake_internal.online_progress(job regclass) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET intervalstyle = postgres AS $$
+    SELECT format('%s of about %s rows copied', sum(rows_done), round(sum(
+                      CASE WHEN pages_done > 0 THEN rows_done::float8 * pages / pages_done
+                           ELSE greatest(reltuples, 0) END))::bigint)
+           || coalesce(', about ' || date_trunc('second', interval '0.9 s' + sum(time_spent) *
+                           (sum(work - work_done) / nullif(sum(work_done), 0))::float8) || ' left', '')
+    FROM online_tasks(job) JOIN pg_class c ON c.oid = rel, LATERAL (
+        SELECT pages * (1 + cardinality(indexes)), pages_done + pages * indexes_done) AS estimate (work, work_done)
+    WHERE suffix IS NOT NULL AND stage <> 'discard'
+    HAVING count(*) > 0
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_progress IS 'the rows done and the time left';
+
+-- Reports the next task, if it is news or five seconds have passed.  The comment
+-- shows it to other sessions, through snowflake_check().
+CREATE FUNCTION snowflake_internal.online_report(INOUT call snowflake_internal.online_call, task snowflake_internal.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    activity text := CASE task.stage
+        WHEN 'discard' THEN format('discarding the copy of %s', task.rel)
+        WHEN 'prepare' THEN format('making work tables for %s', task.rel)
+        WHEN 'capture' THEN format('locking %s to add a trigger', task.rel)
+        WHEN 'copy' THEN format('copying %s', task.rel)
+        WHEN 'index' THEN format('building index %s of %s for %s', task.indexes_done + 1, cardinality(task.indexes), task.rel)
+        WHEN 'wait' THEN 'waiting for older transactions'
+        WHEN 'switch' THEN 'locking the tables for the switch'
+        WHEN 'analyze' THEN format('switched; analyzing %s', task.rel)
+        WHEN 'validate' THEN format('switched; validating %I on %s', task.constraint_name, task.rel)
+        ELSE format('catching up with %s', task.rel) END;
+    report text;
+BEGIN
+    IF activity = call.activity AND clock_timestamp() < call.reported_at + '5 s' THEN
+        RETURN;
+    END IF;
+
+    report := concat_ws(': ', activity, CASE task.stage
+        WHEN 'wait' THEN (SELECT 'process ' || string_agg(DISTINCT pid::text, ', ')
+                          FROM pg_locks WHERE virtualxid = ANY (call.old_transactions) AND granted)
+        ELSE online_progress(call.job) END);
+    RAISE NOTICE '%', report;
+    PERFORM online_execute(call.job, format('COMMENT ON TABLE %s IS %L', call.job, report));
+
+    call.activity := activity;
+    call.reported_at := clock_timestamp();
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_report IS 'tells the caller and snowflake_check what a job does next';

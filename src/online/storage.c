@@ -1,0 +1,234 @@
+/*
+ * storage.c
+ *	  Giving a table the files of another table, and dropping that one.
+ *
+ * This is how CLUSTER and ALTER TABLE end a rewrite, except that the indexes
+ * are taken over too, not built again.  The table keeps its OID, and so all
+ * that refers to it.  Only catalog rows change: the time does not depend on the
+ * number of rows, and a rollback undoes everything.
+ *
+ * Nobody has checked the new rows against the table's foreign keys and CHECK
+ * constraints.  Those become NOT VALID, so the catalogs still tell the truth.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/toast_internals.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/indexing.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_constraint.h"
+#include "commands/tablecmds.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "online/online.h"
+#include "state/reservation.h"
+
+#define EXCHANGE(type, a, b)                                                  \
+	do                                                                        \
+	{                                                                         \
+		type first = (a);                                                     \
+		(a) = (b);                                                            \
+		(b) = first;                                                          \
+	} while (0)
+
+static HeapTuple
+copy_catalog_row(int cache, Oid oid)
+{
+	HeapTuple row = SearchSysCacheCopy1(cache, ObjectIdGetDatum(oid));
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for object %u", oid);
+	return row;
+}
+
+static void
+update_catalog_row(Oid catalog_id, HeapTuple row)
+{
+	Relation catalog = table_open(catalog_id, RowExclusiveLock);
+
+	CatalogTupleUpdate(catalog, &row->t_self, row);
+	table_close(catalog, RowExclusiveLock);
+}
+
+static void
+mark_not_valid(Oid oid)
+{
+	HeapTuple row = copy_catalog_row(CONSTROID, oid);
+	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(row);
+
+	if (!constraint->convalidated ||
+		(constraint->contype != CONSTRAINT_FOREIGN &&
+		 constraint->contype != CONSTRAINT_CHECK))
+		return;
+
+	/* VALIDATE CONSTRAINT could not undo it on every server version. */
+	if (OidIsValid(constraint->conparentid) ||
+		get_rel_relkind(constraint->confrelid) == RELKIND_PARTITIONED_TABLE ||
+		get_rel_relkind(constraint->conrelid) == RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("foreign key \"%s\" involves a partitioned table",
+						NameStr(constraint->conname))));
+
+	online_check_owner(constraint->conrelid);
+	LockRelationOid(constraint->conrelid, ShareUpdateExclusiveLock);
+
+	constraint->convalidated = false;
+	update_catalog_row(ConstraintRelationId, row);
+	CacheInvalidateRelcacheByRelid(constraint->conrelid);
+	CommandCounterIncrement();
+}
+
+/* A foreign key has triggers on the tables at both of its ends. */
+static List *
+constraints_on_rows(Relation table)
+{
+	const TupleConstr *checks = RelationGetDescr(table)->constr;
+	const TriggerDesc *triggers = table->trigdesc;
+	List *constraints = NIL;
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+		if (OidIsValid(triggers->triggers[i].tgconstraint))
+			constraints =
+				lappend_oid(constraints, triggers->triggers[i].tgconstraint);
+
+	for (int i = 0; checks != NULL && i < checks->num_check; i++)
+		constraints =
+			lappend_oid(constraints,
+						get_relation_constraint_oid(RelationGetRelid(table),
+													checks->check[i].ccname,
+													false));
+
+	return constraints;
+}
+
+/* Rows point into their TOAST table by its OID, so it must move as a whole. */
+static void
+attach_toast_table(Oid toast_id, Oid old_table, Oid new_table)
+{
+	if (!OidIsValid(toast_id))
+		return;
+
+	LockRelationOid(toast_id, AccessExclusiveLock);
+	if (changeDependencyFor(RelationRelationId, toast_id, RelationRelationId,
+							old_table, new_table) != 1)
+		elog(ERROR, "could not move TOAST table %u", toast_id);
+}
+
+/* For two tables or two indexes.  The second is about to be dropped. */
+static void
+exchange_files(Oid relid, Oid source_id)
+{
+	HeapTuple our_row = copy_catalog_row(RELOID, relid);
+	HeapTuple their_row = copy_catalog_row(RELOID, source_id);
+	Form_pg_class ours = (Form_pg_class) GETSTRUCT(our_row);
+	Form_pg_class theirs = (Form_pg_class) GETSTRUCT(their_row);
+	Relation relation = relation_open(relid, NoLock);
+	Relation source = relation_open(source_id, NoLock);
+
+	/* SERIALIZABLE's locks on pages and rows would point at other rows. */
+	TransferPredicateLocksToHeapRelation(relation);
+
+	/* Neither may keep a handle on the file that becomes the other's. */
+	RelationCloseSmgr(relation);
+	RelationCloseSmgr(source);
+	relation_close(relation, NoLock);
+	relation_close(source, NoLock);
+
+	attach_toast_table(ours->reltoastrelid, relid, source_id);
+	attach_toast_table(theirs->reltoastrelid, source_id, relid);
+
+	EXCHANGE(Oid, ours->relfilenode, theirs->relfilenode);
+	EXCHANGE(Oid, ours->reltablespace, theirs->reltablespace);
+	EXCHANGE(Oid, ours->reltoastrelid, theirs->reltoastrelid);
+	ours->relfrozenxid = theirs->relfrozenxid;
+	ours->relminmxid = theirs->relminmxid;
+	ours->relpages = theirs->relpages;
+	ours->reltuples = theirs->reltuples;
+	ours->relallvisible = theirs->relallvisible;
+
+	update_catalog_row(RelationRelationId, our_row);
+	update_catalog_row(RelationRelationId, their_row);
+	InvokeObjectPostAlterHook(RelationRelationId, relid, 0);
+	CommandCounterIncrement();
+}
+
+/* Monitoring scripts find a TOAST table by its name. */
+static void
+rename_toast_table(Oid toast_id, Oid relid)
+{
+	if (!OidIsValid(toast_id))
+		return;
+
+	RenameRelationInternal(toast_get_valid_index(toast_id, AccessExclusiveLock),
+						   psprintf("pg_toast_%u_index", relid), true, true);
+	RenameRelationInternal(toast_id, psprintf("pg_toast_%u", relid), true,
+						   false);
+}
+
+static Relation
+open_own_table(Oid relid)
+{
+	/* Before the lock, so that nobody can block another's table, and after. */
+	online_check_owner(relid);
+	LockRelationOid(relid, AccessExclusiveLock);
+	online_check_owner(relid);
+	return table_open(relid, NoLock);
+}
+
+/* (table, source) */
+PG_FUNCTION_INFO_V1(snowflake_online_take_rows);
+Datum
+snowflake_online_take_rows(PG_FUNCTION_ARGS)
+{
+	Oid relid = PG_GETARG_OID(0);
+	ObjectAddress dropped = {RelationRelationId, PG_GETARG_OID(1), 0};
+	Relation table;
+	Relation source;
+	Caller caller;
+	List *index_pairs;
+	List *constraints;
+	Oid toast_id;
+	ListCell *cell;
+
+	check_can_write("snowflake_adopt_online()");
+	table = open_own_table(relid);
+	source = open_own_table(dropped.objectId);
+	online_match_tables(table, source);
+
+	/* Reading an index's expressions can run the owner's functions. */
+	caller = online_become_owner(relid);
+	index_pairs = online_match_indexes(table, source);
+	online_restore_caller(&caller);
+
+	/* Look again at what those functions may have changed. */
+	CommandCounterIncrement();
+	online_match_tables(table, source);
+
+	constraints = constraints_on_rows(table);
+	toast_id = source->rd_rel->reltoastrelid;
+	table_close(table, NoLock);
+	table_close(source, NoLock);
+
+	foreach(cell, constraints)
+		mark_not_valid(lfirst_oid(cell));
+
+	exchange_files(relid, dropped.objectId);
+	foreach(cell, index_pairs)
+		exchange_files(linitial_oid(lfirst(cell)), lsecond_oid(lfirst(cell)));
+
+	performDeletion(&dropped, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	rename_toast_table(toast_id, relid);
+
+	PG_RETURN_VOID();
+}

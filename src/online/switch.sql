@@ -1,0 +1,131 @@
+
+-- The switch, with the wait before it and the checks after it
+
+-- Looks once for snapshots from before the copies were complete, and sets
+-- standby_xid to NULL when there are none.  A transaction that has no snapshot
+-- now will take a newer one.  VACUUM reads no rows by its snapshot.  A standby
+-- tells of its snapshots only with hot_standby_feedback.
+CREATE FUNCTION snowflake_internal.online_wait(INOUT call snowflake_internal.online_call)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF call.old_transactions IS NULL THEN
+        call.standby_xid := pg_snapshot_xmax(pg_current_snapshot())::xid;
+    END IF;
+
+    call.old_transactions := ARRAY(
+        SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE virtualxid = virtualtransaction AND coalesce(virtualxid = ANY (call.old_transactions), true)
+          AND backend_xmin IS NOT NULL AND datname = current_database()
+          AND pid <> pg_backend_pid() AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum));
+
+    IF call.old_transactions = '{}' AND NOT EXISTS (
+        SELECT FROM pg_stat_replication LEFT JOIN pg_replication_slots slot ON active_pid = pid
+        WHERE age(coalesce(backend_xmin, slot.xmin)) > age(call.standby_xid)
+          AND coalesce(backend_xmin, slot.xmin) IS NOT NULL)
+    THEN
+        call.standby_xid := NULL;
+    ELSE
+        PERFORM pg_sleep(0.1);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_wait IS 'waits a moment for snapshots that would miss rows in a copy';
+
+-- The constraints that online_take_rows will mark NOT VALID.
+CREATE FUNCTION snowflake_internal.online_valid_constraints(columns snowflake_internal.id_column[])
+    RETURNS TABLE (rel oid, name name)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT conrelid, conname FROM pg_constraint
+    WHERE contype IN ('c', 'f') AND convalidated
+      AND ARRAY[conrelid, confrelid] && ARRAY(SELECT rel FROM online_tables(columns))
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_valid_constraints IS 'the constraints to validate after the switch';
+
+CREATE FUNCTION snowflake_internal.online_switch_locks(job regclass, columns snowflake_internal.id_column[])
+    RETURNS snowflake_internal.adopt_lock[]
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT ARRAY(SELECT l FROM adopt_locks(columns) l)
+        || ARRAY(SELECT (rel, 'ShareUpdateExclusiveLock')::adopt_lock
+                 FROM online_valid_constraints(columns))
+        || ARRAY(SELECT (locked, 'AccessExclusiveLock')::adopt_lock
+                 FROM online_tasks(job),
+                     unnest(online_with_toast(rel::oid || online_work_tables(job, suffix))) AS locked
+                 WHERE stage = 'mirror')
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_switch_locks IS 'all locks that the switch needs';
+
+-- Reads and writes no row of the tables, but for their largest key.  Returns
+-- false, with nothing changed, if the job no longer fits them.
+CREATE FUNCTION snowflake_internal.online_switch(call snowflake_internal.online_call) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    columns id_column[] := online_id_columns(call);
+    locks adopt_lock[] := online_switch_locks(call.job, columns);
+    tasks online_task[] :=
+        ARRAY(SELECT t FROM online_tasks(call.job) t WHERE stage = 'mirror');
+    task online_task;
+    plan adopt_step[];
+BEGIN
+    PERFORM online_take_locks(locks);
+
+    -- Should anything else be locked, an error is better than keeping writers waiting.
+    SET LOCAL lock_timeout = '100 ms';
+
+    columns := online_id_columns(call);
+    IF NOT online_switch_locks(call.job, columns) <@ locks
+        OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t))
+        OR ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
+            <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
+    THEN
+        RETURN false;
+    END IF;
+    plan := online_checked_plan(call, columns, notices => false);
+
+    PERFORM online_add_task(call.job, 'validate', rel, constraint_name => name)
+    FROM online_valid_constraints(columns);
+
+    FOREACH task IN ARRAY tasks LOOP
+        PERFORM online_empty_table(task);
+    END LOOP;
+    PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step <> 'analyze'), call.path);
+    FOREACH task IN ARRAY tasks LOOP
+        PERFORM online_take_rows(task.rel, online_name(task.rel, 'copy')::regclass);
+        PERFORM online_discard(call.job, task.suffix);
+        task.stage := 'analyze';
+        task.suffix := NULL;
+        PERFORM online_save(call.job, task);
+    END LOOP;
+    RETURN true;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
+
+CREATE FUNCTION snowflake_internal.online_empty_table(task snowflake_internal.online_task) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF online_backlog(task, 1) > 0 THEN
+        PERFORM online_refuse_conflict(task.rel);
+    END IF;
+
+    -- The copy's TOAST table will be the table's, and needs its parameters.
+    PERFORM online_execute(task.rel, format('ALTER TABLE %s SET (%s)',
+                online_name(task.rel, 'copy'), options))
+    FROM pg_class, online_options(reltoastrelid, 'toast.') AS options
+    WHERE oid = task.rel AND options IS NOT NULL;
+
+    PERFORM online_execute(task.rel, format('DROP TRIGGER snowflake_capture ON %s', task.rel));
+    PERFORM online_take_rows(task.rel, online_name(task.rel, 'empty')::regclass);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_empty_table IS 'takes the old rows from a table, in the switch';
+
+-- Neither command keeps writers out.  What has been dropped since needs neither.
+CREATE FUNCTION snowflake_internal.online_finish(task snowflake_internal.online_task) RETURNS void
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT online_execute(task.rel, format('ANALYZE %s', task.rel))
+    FROM pg_class WHERE oid = task.rel AND task.stage = 'analyze';
+
+    SELECT online_execute(task.rel, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', task.rel, conname))
+    FROM pg_constraint WHERE (conrelid, conname) = (task.rel, task.constraint_name);
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_finish IS 'analyzes a table or validates a constraint, after the switch';

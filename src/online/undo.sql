@@ -1,0 +1,61 @@
+
+-- Ending a job, finished or not
+
+CREATE FUNCTION snowflake_internal.online_drop_job(job regclass) RETURNS void
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT online_execute(job, format('DROP TABLE %s', job))
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_drop_job IS 'drops a job table';
+
+-- Each table is locked in a transaction of its own, so that the writers of one
+-- never wait for the lock on another.  Returns false when nothing is left.
+CREATE FUNCTION snowflake_internal.online_abandon_step(abandoned regclass, is_first boolean) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    job regclass := (SELECT j.job FROM online_jobs() j WHERE abandoned IN (j.tbl, j.job)
+                     ORDER BY pg_has_role(owner, 'USAGE') DESC LIMIT 1);
+    task online_task;
+BEGIN
+    IF job IS NULL OR NOT online_lock_job(job) THEN
+        IF is_first THEN
+            RAISE EXCEPTION 'table % has no unfinished adoption', abandoned
+                USING ERRCODE = 'undefined_object', HINT = 'snowflake_check() lists the tables that have one.';
+        END IF;
+        RETURN false;
+    END IF;
+
+    -- This stops a call that is running the job.
+    PERFORM online_execute(job, format('UPDATE %s SET pid = NULL', job));
+
+    FOR task IN SELECT * FROM online_tasks(job) WHERE suffix IS NOT NULL LOOP
+        PERFORM online_discard(job, task.suffix) WHERE task.stage <> 'prepare';
+        task.stage := NULL;
+        PERFORM online_save(job, task);
+        RETURN true;
+    END LOOP;
+
+    FOR task IN SELECT * FROM online_tasks(job) WHERE stage = 'validate' LOOP
+        RAISE WARNING 'constraint % on % stays NOT VALID', quote_ident(task.constraint_name), task.rel
+            USING HINT = 'The key is adopted already. Use ALTER TABLE ... VALIDATE CONSTRAINT.';
+    END LOOP;
+    PERFORM online_drop_job(job);
+    RETURN true;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_abandon_step IS 'one transaction of snowflake_abandon_adoption';
+
+CREATE PROCEDURE snowflake_abandon_adoption(tbl regclass)
+    LANGUAGE plpgsql AS $$
+DECLARE
+    is_first pg_catalog.bool := true;
+BEGIN
+    PERFORM snowflake_internal.online_check_call('snowflake_abandon_adoption()');
+    LOOP
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        EXIT WHEN NOT snowflake_internal.online_abandon_step(tbl, is_first);
+        is_first := false;
+    END LOOP;
+END
+$$;
+COMMENT ON PROCEDURE snowflake_abandon_adoption IS 'removes all that an unfinished snowflake_adopt_online has made';

@@ -1,0 +1,115 @@
+# snowflake_adopt_online after a crash, a cancel, a failover or a restore: the
+# application works, and the job can go on or be abandoned.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
+use Test::More;
+
+my $node = OnlineNode->launch('main', allows_streaming => 1);
+my $is_hanging = "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND application_name = 'hanging')";
+
+# Starts a call that hangs at the end of the step that makes this report, with
+# that step's work done and not committed.
+sub hang_at
+{
+	my ($report) = @_;
+	my $job = $node->spawn("SET test.hang_at = '$report'; $ADOPT", \my $out, \my $err);
+
+	$node->await("SELECT $is_hanging");
+	return $job;
+}
+
+$node->open_shop(1500);
+for my $report (
+	'making work tables for public.orders', 'locking public.orders', 'locking public.items',
+	'copying public.orders', 'copying public.items',
+	'index 1 of 2', 'index 2 of 2', 'index 1 of 1', 'catching up with public.orders',
+	'catching up with public.items', 'waiting', $MIRRORING, 'analyzing public.orders',
+	'validating orders', 'validating items')
+{
+	my $writers = $node->start_writers;
+	my $job = hang_at($report);
+
+	$node->crash;
+	$_->finish for $job, $writers->{process};
+	$node->start;
+	$node->ledger_ok("kill -9 just before: $report");
+}
+my $writers = $node->start_writers;
+unlike($node->adopt, qr/copying/, 'the last call does only what is left');
+is($node->stop_writers($writers), '', 'no writer fails');
+$node->adopted_ok('after all crashes');
+
+# Abandoning
+for my $report ('copying', $LOGGING, $MIRRORING, 'analyzing')
+{
+	$node->open_shop(100);
+	my $before = $node->schema_dump;
+	my $job = hang_at($report);
+
+	$node->sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'hanging'");
+	$job->finish;
+	$node->sql($node->twice('DELETE FROM orders WHERE id = 1;'), user => 'clerk');
+	$node->sql("CALL snowflake_abandon_adoption('orders')", user => 'shop');
+	is($node->schema_dump, $before, "cancelled before $report and abandoned: the schema is as it was");
+	$node->ledger_ok('and the rows are right');
+}
+
+$node->stop_at('validating items');
+like($node->messages("CALL snowflake_abandon_adoption('orders')", user => 'shop'),
+	qr/WARNING: .* items_order_id_fkey on public.items stays NOT VALID/, 'after the switch, abandoning names what is left');
+
+# Another session takes a running job over, or abandons it.
+for my $other ("SET test.stop_at = '$MIRRORING'; $ADOPT", "CALL snowflake_abandon_adoption('orders')")
+{
+	$node->open_shop(100);
+	my $old = $node->session;
+	$old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+	my $first = $node->spawn($ADOPT, \my $out, \my $err);
+	$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+	my $second = $node->spawn($other, \my $other_out, \my $other_err);
+
+	$first->finish;
+	like($err, qr/ERROR:  55006: another session/, "a running call gives way to: $other");
+	$old->quit;
+	$second->finish;
+}
+is($node->leftovers, '', 'which leaves nothing');
+
+# A dump holds the job, whose copies are made anew.
+$node->stop_at($MIRRORING);
+my $restored = OnlineNode->launch('restored');
+my $dump = $node->basedir . '/dump';
+$restored->sql('DROP FUNCTION watch CASCADE');
+$node->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], 'dump during a job');
+$restored->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'postgres', $dump ], 'restore');
+$restored->sql($node->twice('DELETE FROM orders WHERE id = 1;'), user => 'clerk');
+like($restored->adopt, qr/public.orders has changed/, 'the restored job starts again');
+$restored->adopted_ok('after a restore');
+$restored->stop;
+
+# A standby's snapshot is waited for, and a promoted standby goes on.
+my $standby = $node->launch_copy('standby', conf => [ 'hot_standby_feedback = on', 'wal_receiver_status_interval = 1' ]);
+$node->sql("CALL snowflake_abandon_adoption('orders')");
+$node->wait_for_catchup($standby);
+my $reader = $standby->session;
+$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+$node->await('SELECT backend_xmin IS NOT NULL FROM pg_stat_replication');
+my $job = $node->spawn($ADOPT, \my $out, \my $err);
+$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+$writers = $node->start_writers;
+$node->wait_for_catchup($standby);
+is($node->key_types, 'integer|integer', "the switch waits for a standby's snapshot");
+$node->crash;
+$_->finish for $job, $writers->{process};
+$reader->quit;
+$standby->promote;
+$writers = $standby->start_writers;
+unlike($standby->adopt, qr/copying/, 'after a failover the job goes on');
+is($standby->stop_writers($writers), '', 'no writer fails');
+$standby->adopted_ok('after a failover');
+
+done_testing();
