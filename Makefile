@@ -41,10 +41,16 @@ $(OBJS): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
 $(DATA_built): $(SCRIPT_PARTS)
 	cat $^ >$@
 
-.PHONY: objdirs bench
+.PHONY: objdirs bench dist
 
 objdirs:
 	@$(MKDIR_P) $(sort $(dir $(OBJS)))
 
 bench:
 	$(ROOT)bench/run $(BENCH_OPTS)
+
+# An archive of the last commit, for PGXN.
+DIST = snowflake-1.1.0
+
+dist:
+	git -C $(ROOT) archive --prefix=$(DIST)/ --output=$(CURDIR)/$(DIST).zip HEAD

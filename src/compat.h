@@ -21,8 +21,8 @@
 #include "utils/rel.h"
 #include "utils/wait_event.h"
 
-#if PG_VERSION_NUM < 140000
-#error "snowflake needs PostgreSQL 14 or later"
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
+#error "snowflake needs PostgreSQL 14 to 18"
 #endif
 
 #if PG_VERSION_NUM >= 160000
