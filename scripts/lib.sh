@@ -62,6 +62,14 @@ install_packages() {
         die "could not install them; have an administrator run: apt-get install ${missing[*]}"
 }
 
+# Installs into the work folder.  Debian's node packages would replace a node
+# that came from elsewhere.
+install_node_package() {
+    command -v npm >/dev/null || install_packages npm
+    npm install --prefix "$work" --ignore-scripts --no-audit --no-fund --loglevel=error "$1" >/dev/null ||
+        die "could not install $1 with npm"
+}
+
 # Prints the newest major version that is installed, or nothing.
 installed_version() {
     { compgen -G '/usr/lib/postgresql/*/bin/postgres' || true; } | cut -d/ -f5 | sort -n | tail -n 1

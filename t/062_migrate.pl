@@ -1,4 +1,4 @@
-# The moves from other generators, run with the very SQL of docs/clients.md.
+# The moves from other generators, run with the very SQL of docs/other-generators.md.
 
 use strict;
 use warnings FATAL => 'all';
@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use SnowflakeNode;
 use Test::More;
 
-my @blocks = slurp_file('docs/clients.md') =~ /^```sql\n(.*?)^```$/msg;
+my @blocks = slurp_file('docs/other-generators.md') =~ /^```sql\n(.*?)^```$/msg;
 
 # The one block of the page that holds this text.
 sub block_with
