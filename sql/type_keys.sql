@@ -87,6 +87,11 @@ VACUUM ANALYZE ranged;
 SELECT plan('SELECT * FROM ranged WHERE id >= 5000');
 SELECT plan('SELECT max(id) FROM ranged');
 
+-- The same for a UNION ALL
+CREATE VIEW united AS SELECT id FROM ranged_high UNION ALL SELECT id FROM ranged_low;
+SELECT plan('SELECT min(id) FROM united');
+SELECT min(id), max(id) FROM united;
+
 CREATE TABLE hashed (id snowflake) PARTITION BY HASH (id);
 CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE hashed_1 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);

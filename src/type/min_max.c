@@ -20,6 +20,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
+#include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
@@ -62,24 +63,39 @@ is_marker(Oid operator, const char * name)
 	return result;
 }
 
-/* The planner calls this before it works out which order the query needs. */
 static void
-sort_as_bigint(PlannerInfo *root, Oid relation, bool inherits, RelOptInfo *rel)
+sort_as_bigint(PlannerInfo *root, SortGroupClause *sort, bool descending)
 {
-	if (list_length(root->parse->sortClause) == 1)
+	const TypeCacheEntry *bigint =
+		lookup_type_cache(INT8OID, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR |
+									   TYPECACHE_GT_OPR);
+
+	sort->eqop = bigint->eq_opr;
+	sort->sortop = descending ? bigint->gt_opr : bigint->lt_opr;
+
+	/* The planner reads the tables of a UNION ALL after it has read the clause. */
+	if (root->sort_pathkeys != NIL &&
+		root->query_pathkeys == root->sort_pathkeys)
+	{
+		root->sort_pathkeys =
+			make_pathkeys_for_sortclauses(root, root->parse->sortClause,
+										  root->parse->targetList);
+		root->query_pathkeys = root->sort_pathkeys;
+	}
+}
+
+/* The planner calls this for each table, before it chooses among the indexes. */
+static void
+replace_marker(PlannerInfo *root, Oid relation, bool inherits, RelOptInfo *rel)
+{
+	/* The query that it tries for an aggregate is a subquery with one sort key. */
+	if (root->parent_root != NULL && list_length(root->parse->sortClause) == 1)
 	{
 		SortGroupClause *sort = linitial(root->parse->sortClause);
 		bool is_max = is_marker(sort->sortop, "#>");
 
 		if (is_max || is_marker(sort->sortop, "#<"))
-		{
-			const TypeCacheEntry *bigint =
-				lookup_type_cache(INT8OID, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR |
-											   TYPECACHE_GT_OPR);
-
-			sort->eqop = bigint->eq_opr;
-			sort->sortop = is_max ? bigint->gt_opr : bigint->lt_opr;
-		}
+			sort_as_bigint(root, sort, is_max);
 	}
 
 	if (next_relation_info_hook)
@@ -90,7 +106,7 @@ void
 min_max_init(void)
 {
 	next_relation_info_hook = get_relation_info_hook;
-	get_relation_info_hook = sort_as_bigint;
+	get_relation_info_hook = replace_marker;
 }
 
 PG_FUNCTION_INFO_V1(snowflake_extreme_in);
