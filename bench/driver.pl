@@ -10,6 +10,7 @@ use Adoption;
 use Cases;
 use File::Path qw(make_path);
 use Getopt::Long;
+use KeyType;
 use List::Util qw(pairs);
 use POSIX qw(ceil);
 use Report;
@@ -20,7 +21,8 @@ Usage: bench/run [OPTION]...
   --rows N               rows in the bulk cases, at least 1000 (2000000)
   --rounds N             runs of each contender; slow cases take fewer (5)
   --only CASE,...        generate, parallel, sustain, insert, copy, lookup,
-                         concurrent, single, plpgsql, cold, scale, decode, adopt
+                         concurrent, single, plpgsql, cold, scale, decode, adopt,
+                         type
   --server CONNINFO      use this server, in a scratch schema
   --contender NAME=SQL   also time this bigint expression
 The report goes to bench/results/.
@@ -86,6 +88,7 @@ sub save
 my $may_reset = connect_to($options{server});
 my @results = map { measure($_) } grep { !%only || $only{ $_->{name} } }
   Cases::all(rows => $options{rows}, extra => $options{contender}, may_reset => $may_reset),
+  KeyType::cases(),
   $may_reset ? Adoption::cases($options{rows}) : ();
 
 my $title = sprintf '%s rows, PostgreSQL %s',
