@@ -81,10 +81,12 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_run IS 'runs the commands of a plan';
 
 -- The transaction's snapshot may be older than the locks, so all reading goes through
--- adopt_read_latest().
+-- adopt_read_latest().  Citus cannot alter tables with foreign keys after a parallel read of them.
 CREATE FUNCTION snowflake_internal.adopt(tables regclass[], names name[], machine_id integer, also text[],
-        dry_run boolean, path text) RETURNS TABLE (kind text, object text, detail text)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+        dry_run boolean, path text, keep_machine boolean DEFAULT false)
+    RETURNS TABLE (kind text, object text, detail text)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp
+    SET citus.multi_shard_modify_mode = sequential AS $$
 DECLARE
     columns id_column[];
     held adopt_lock[] := '{}';
@@ -101,8 +103,8 @@ BEGIN
     LOOP
         BEGIN
             PERFORM adopt_take_locks(held);
-            columns := adopt_read_latest('SELECT adopt_columns($1, $2, $3, $4, $5)', columns,
-                tables, names, machine_id, also, path);
+            columns := adopt_read_latest('SELECT adopt_columns($1, $2, $3, $4, $5, $6)', columns,
+                tables, names, machine_id, also, path, keep_machine);
             needed := adopt_read_latest($q$ SELECT ARRAY(
                     SELECT (rel, CASE WHEN $2 THEN 'AccessShareLock' ELSE mode END)::adopt_lock
                     FROM adopt_locks($1)) $q$, needed, columns, dry_run);
@@ -132,7 +134,7 @@ CREATE FUNCTION snowflake_internal.adopt_schema(schema regnamespace, machine_id 
     WITH candidate AS (SELECT * FROM adopt_candidates(schema))
     SELECT a.*
     FROM (SELECT array_agg(rel::regclass), array_agg(attname) FROM candidate WHERE is_key) AS k(tables, names),
-        adopt(coalesce(tables, '{}'), coalesce(names, '{}'), machine_id, also, dry_run, path) a
+        adopt(coalesce(tables, '{}'), coalesce(names, '{}'), machine_id, also, dry_run, path, true) a
     UNION ALL
     SELECT 'skipped', col, 'A sequence fills the column, but it is not a key. '
         'If it should get IDs, call snowflake_adopt() for it.'

@@ -20,6 +20,14 @@ CREATE VIEW attribute AS
     WHERE attnum > 0 AND NOT attisdropped;
 COMMENT ON VIEW attribute IS 'pg_attribute, with names that mean the same under any search_path';
 
+CREATE VIEW column_default AS
+    SELECT adrelid AS rel, adnum AS attnum, pg_get_expr(adbin, adrelid) AS old_default,
+        EXISTS (SELECT FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
+                WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
+                    AND proname IN ('snowflake_id', 'snowflake_nextval')) AS calls_generator
+    FROM pg_attrdef d;
+COMMENT ON VIEW column_default IS 'the text of each default';
+
 CREATE VIEW link AS
     SELECT conname, conparentid, conrelid AS rel, attnum, confrelid AS target_rel, target_attnum
     FROM pg_constraint, unnest(conkey, confkey) AS pair(attnum, target_attnum)
@@ -29,18 +37,14 @@ COMMENT ON VIEW link IS 'each pair of columns in each foreign key';
 -- A use of a row type counts as a use of its relation.  A view stands for its rules, and a column
 -- for its default.
 CREATE VIEW dependency AS
-    SELECT used.rel, used.attnum, deptype,
+    SELECT c.oid AS rel, refobjsubid AS attnum, deptype,
         CASE WHEN coalesce(v.oid, adrelid) IS NULL THEN classid ELSE 'pg_class'::regclass END AS classid,
         coalesce(v.oid, adrelid, objid) AS objid,
         coalesce(adnum, objsubid) AS objsubid,
         ev_type = '1' AS in_query
-    FROM (SELECT refobjid, refobjsubid, deptype, classid, objid, objsubid
-          FROM pg_depend WHERE refclassid = 'pg_class'::regclass
-          UNION ALL
-          SELECT c.oid, 0, deptype, classid, objid, objsubid
-          FROM pg_class c JOIN pg_type t ON t.oid = reltype
-              JOIN pg_depend ON refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, typarray)
-          WHERE deptype = 'n') AS used(rel, attnum)
+    FROM pg_class c LEFT JOIN pg_type t ON t.oid = c.reltype
+        CROSS JOIN LATERAL (VALUES (c.tableoid, c.oid), (t.tableoid, t.oid), (t.tableoid, typarray)) AS used(class, oid)
+        JOIN pg_depend ON (refclassid, refobjid) = (class, used.oid) AND (class = c.tableoid OR deptype = 'n')
         LEFT JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
         LEFT JOIN pg_class v ON v.oid = ev_class AND v.relkind IN ('v', 'm')
         LEFT JOIN pg_attrdef d ON classid = 'pg_attrdef'::regclass AND d.oid = objid;
@@ -64,6 +68,6 @@ CREATE VIEW integer_type AS
     WHERE base.oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, to_regtype('@extschema@.snowflake'));
 COMMENT ON VIEW integer_type IS 'the types that a key may have';
 
-GRANT SELECT ON relation, attribute, link, dependency, column_sequence, integer_type TO PUBLIC;
+GRANT SELECT ON relation, attribute, column_default, link, dependency, column_sequence, integer_type TO PUBLIC;
 
 SET LOCAL search_path = @extschema@, pg_temp;

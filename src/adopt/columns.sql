@@ -13,9 +13,10 @@ COMMENT ON FUNCTION snowflake_internal.adopt_machine_in
 -- A column that references an ID holds one too.  Inheritance is followed both ways, since a column
 -- has one type throughout its tree even if only one partition declares the foreign key.
 --
--- The new default is snowflake_id(), as Rails takes any "nextval" for a sequence.
+-- The new default is snowflake_id(), as Rails takes any "nextval" for a sequence.  A key that gets
+-- IDs already keeps its default, if it has the same machine id or if "keep_machine" says so.
 CREATE FUNCTION snowflake_internal.adopt_columns(tables regclass[], names name[], machine_id integer,
-        also text[], path text) RETURNS snowflake_internal.id_column[]
+        also text[], path text, keep_machine boolean DEFAULT false) RETURNS snowflake_internal.id_column[]
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
     SET jit = off SET quote_all_identifiers = off AS $$
     SELECT adopt_require(also, '"also"', 'Leave it out, or pass an empty array.');
@@ -28,32 +29,32 @@ CREATE FUNCTION snowflake_internal.adopt_columns(tables regclass[], names name[]
         SELECT target_rel, target_attnum, rel, attnum FROM link
         UNION ALL TABLE inherited
         UNION ALL SELECT child, child_attnum, rel, attnum FROM inherited
-    ), key(rel, attnum) AS (
-        SELECT tbl::oid, adopt_check_key(tbl, name) FROM unnest(tables, names) AS named(tbl, name)
+    ), key(rel, attnum, machine) AS (
+        SELECT rel, attnum, coalesce(CASE WHEN keep_machine THEN adopt_machine_in(old_default) END, concat(machine_id))
+        FROM unnest(tables::oid[], names) AS named(rel, name) CROSS JOIN adopt_check_key(rel, name) AS attnum
+            LEFT JOIN column_default USING (rel, attnum)
         UNION
-        SELECT child, child_attnum FROM key JOIN inherited USING (rel, attnum)
+        SELECT child, child_attnum, machine FROM key JOIN inherited USING (rel, attnum)
     ), reached(rel, attnum) AS (
-        TABLE key
+        SELECT rel, attnum FROM key
         UNION
         SELECT named.* FROM unnest(also) AS entry, adopt_check_also(entry, path) AS named
         UNION
         SELECT next_rel, next_attnum FROM reached JOIN edge USING (rel, attnum)
-    ), found AS (
-        SELECT a.*, (rel, attnum) IN (TABLE key) AS is_key, pg_get_expr(adbin, adrelid) AS old_default
-        FROM reached JOIN attribute a USING (rel, attnum)
-            LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum)
     ), stale(rel, attnum) AS (
         -- SET DEFAULT reaches the partitions and children too.
-        SELECT rel, attnum FROM found
-        WHERE is_key AND adopt_machine_in(old_default) IS DISTINCT FROM concat(machine_id)
+        SELECT rel, attnum FROM key LEFT JOIN column_default USING (rel, attnum)
+        WHERE adopt_machine_in(old_default) IS DISTINCT FROM machine
         UNION
         SELECT child, child_attnum FROM stale JOIN inherited USING (rel, attnum)
     )
     SELECT ARRAY(
         SELECT (rel, attnum, attname, tbl, col, relkind, relispartition, atttypid, attinhcount, attidentity,
-            is_key, attlen < 8, owned, (rel, attnum) IN (TABLE stale), old_default,
-            format('%s.snowflake_id(%s)', '@extschema@', machine_id))::id_column
-        FROM found ORDER BY tbl COLLATE "C", attnum)
+            machine IS NOT NULL, attlen < 8, owned, (rel, attnum) IN (TABLE stale), old_default,
+            '@extschema@.snowflake_id(' || machine || ')')::id_column
+        FROM reached JOIN attribute USING (rel, attnum)
+            LEFT JOIN key USING (rel, attnum) LEFT JOIN column_default USING (rel, attnum)
+        ORDER BY tbl COLLATE "C", attnum)
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_columns IS 'checks the arguments, and finds the columns that will hold IDs';
 
@@ -64,14 +65,15 @@ CREATE FUNCTION snowflake_internal.adopt_candidates(schema regnamespace)
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$
     SELECT rel, attname, col,
         coalesce(attnum = ANY (conkey), true) OR (rel, attnum) IN (SELECT target_rel, target_attnum FROM link)
+            OR adopt_machine_in(old_default) IS NOT NULL
     FROM attribute JOIN integer_type ON type = atttypid
         LEFT JOIN pg_constraint ON conrelid = rel AND contype = 'p'
-        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum)
+        LEFT JOIN column_default USING (rel, attnum)
     WHERE relnamespace = schema AND relkind IN ('r', 'p') AND attinhcount = 0 AND NOT in_extension
-        AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence)
+        AND ((rel, attnum) IN (SELECT rel, attnum FROM column_sequence) OR adopt_machine_in(old_default) IS NOT NULL)
     ORDER BY col COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_candidates IS 'the columns of a schema that have a sequence';
+COMMENT ON FUNCTION snowflake_internal.adopt_candidates IS 'the columns of a schema that a sequence or the generator fills';
 
 -- "owner" is the table whose key owns the sequence, if any does.
 CREATE FUNCTION snowflake_internal.adopt_sequences(columns snowflake_internal.id_column[])

@@ -121,10 +121,10 @@ BEGIN
         bound := old_bound;
     END IF;
 
-    IF machine_id IS NULL THEN
+    IF EXISTS (SELECT FROM unnest(columns) WHERE adopt_machine_in(new_default) = '') THEN
         RETURN QUERY SELECT * FROM adopt_machine_steps();
-        machine_id := coalesce((SELECT s.machine_id FROM @extschema@.snowflake_status s WHERE problem IS NULL), 0);
     END IF;
+    machine_id := coalesce(machine_id, (SELECT s.machine_id FROM @extschema@.snowflake_status s WHERE problem IS NULL), 0);
 
     -- Two neighbors, so that a rule such as id % 2 = 0 cannot pass by luck.
     RETURN QUERY SELECT * FROM adopt_probe(columns, ARRAY[

@@ -112,9 +112,15 @@ snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
 	if (mode > AccessShareLock && !owns(relid) && !owns_other_end(relid))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, name);
 
-	/* This waits out maintenance, and holds up no reader or writer. */
+	/*
+	 * First wait out any vacuum, which holds up no reader or writer.  Do not
+	 * keep that lock: a writer that asked for more would deadlock at once.
+	 */
 	if (mode > ShareUpdateExclusiveLock)
+	{
 		lock_before(relid, ShareUpdateExclusiveLock, deadline);
+		UnlockRelationOid(relid, ShareUpdateExclusiveLock);
+	}
 	lock_before(relid, mode, deadline);
 
 	/* A timeout that came just too late must not surface after the attempt. */

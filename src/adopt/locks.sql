@@ -33,7 +33,9 @@ CREATE FUNCTION snowflake_internal.adopt_locks(columns snowflake_internal.id_col
         UNION ALL
         SELECT rel, 'AccessExclusiveLock' FROM view WHERE owned
         UNION ALL
-        SELECT d.rel, 'AccessShareLock' FROM view JOIN dependency d ON classid = 'pg_class'::regclass AND objid = view.rel
+        SELECT refobjid, 'AccessShareLock'
+        FROM view JOIN pg_rewrite r ON ev_class = rel JOIN pg_depend ON (classid, objid) = (r.tableoid, r.oid)
+        WHERE refclassid = 'pg_class'::regclass
     )
     SELECT DISTINCT ON (rel) * FROM wanted ORDER BY rel, mode = 'AccessShareLock', mode <> 'AccessExclusiveLock'
 $$;

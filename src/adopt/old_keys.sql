@@ -7,10 +7,10 @@
 
 -- This is also the limit that adopt_pin() enforces, so the caller has no say in it beyond leaving
 -- out tables of their own.  It runs as a superuser only to call adopt_key_range() on the other
--- tables, which reads each as its owner.
+-- tables, which reads each as its owner.  It must not wait long for one, as the caller holds locks.
 CREATE FUNCTION snowflake_internal.adopt_highest_bound(except_tables oid[]) RETURNS bigint
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = snowflake_internal, pg_temp
-    SET quote_all_identifiers = off SET jit = off AS $$
+    SET quote_all_identifiers = off SET jit = off SET lock_timeout = '400ms' AS $$
 DECLARE
     integer_end constant bigint := 1::bigint << 31;
     layout @extschema@.snowflake_layout := @extschema@.snowflake_current_layout();
@@ -35,9 +35,8 @@ BEGIN
         SELECT rel, attname, coalesce(nullif(machine, '')::integer, status.machine_id) AS machine,
             (SELECT max(pg_sequence_last_value(sequence)) + 1 FROM column_sequence s
              WHERE (s.rel, s.attnum) = (a.rel, a.attnum) AND NOT pg_is_in_recovery()) AS unused
-        FROM attribute a JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum),
-            adopt_machine_in(pg_get_expr(adbin, adrelid)) AS machine
-        WHERE bound > old_bound AND machine IS NOT NULL AND rel <> ALL (except_tables)
+        FROM attribute a JOIN column_default USING (rel, attnum), adopt_machine_in(old_default) AS machine
+        WHERE bound > old_bound AND calls_generator AND rel <> ALL (except_tables)
             AND relkind = 'r' AND NOT pg_is_other_temp_schema(relnamespace)
             AND (SELECT relpersistence = 'p' OR NOT pg_is_in_recovery() FROM pg_class WHERE oid = rel)
             AND EXISTS (SELECT FROM pg_index WHERE indrelid = rel AND indkey[0] = attnum)
@@ -66,20 +65,21 @@ CREATE FUNCTION snowflake_internal.adopt_sequence_steps(columns snowflake_intern
     RETURNS SETOF snowflake_internal.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     WITH sequence AS (
-        SELECT tbl, owner, seqmax,
+        SELECT tbl, seqmax, owner IS NOT NULL AND alterable AS gets_parted,
             -- A limit that a person chose stays, and so does the sequence of another column.
-            CASE WHEN owned AND (seqmax >= bound OR seqmax IN (32767, 2147483647) AND NOT seqcycle)
+            CASE WHEN alterable AND (seqmax >= bound OR seqmax IN (32767, 2147483647) AND NOT seqcycle)
                     AND (owner IS NOT NULL OR rel NOT IN (SELECT sequence FROM column_sequence WHERE is_owner))
                 THEN greatest(seqstart, (adopt_key_range(rel, 'last_value', 0))[2]) < bound - 1
                 ELSE false END AS gets_limit
-        FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel
+        FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel,
+            LATERAL (SELECT owned AND rel NOT IN (SELECT adopt_untouchable())) AS a(alterable)
         WHERE NOT is_identity
     )
     SELECT 'retire',
         concat('ALTER SEQUENCE ', tbl, CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END, ' OWNED BY NONE'),
-        tbl, concat_ws(' ', CASE WHEN owner IS NOT NULL THEN 'Parts the sequence from the key.' END,
+        tbl, concat_ws(' ', CASE WHEN gets_parted THEN 'Ends the key''s ownership of the sequence.' END,
             CASE WHEN gets_limit THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)
-    FROM sequence WHERE gets_limit OR owner IS NOT NULL
+    FROM sequence WHERE gets_limit OR gets_parted
     UNION ALL
     SELECT 'dates', NULL, tbl, format('Values of the sequence from %s up would read as times.', bound)
     FROM sequence WHERE NOT gets_limit AND seqmax >= bound

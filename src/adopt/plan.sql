@@ -7,11 +7,6 @@ CREATE FUNCTION snowflake_internal.adopt_table_steps(columns snowflake_internal.
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     WITH altered AS (
         SELECT r.* FROM adopt_altered_tables(columns) AS rel JOIN relation r USING (rel)
-    ), identity AS (
-        -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
-        SELECT c.*, s.tbl AS sequence
-        FROM unnest(columns) c JOIN column_sequence USING (rel, attnum) JOIN relation s ON s.rel = sequence
-        WHERE is_key AND is_identity
     )
     -- ALTER TABLE would check foreign keys against only the rows that the owner sees.
     SELECT step, format('ALTER TABLE %s %s ROW LEVEL SECURITY', tbl, action), tbl, NULL
@@ -19,15 +14,18 @@ CREATE FUNCTION snowflake_internal.adopt_table_steps(columns snowflake_internal.
     WHERE relforcerowsecurity AND owned AND EXISTS (SELECT FROM unnest(columns) WHERE narrow)
 
     UNION ALL
-    -- A child's default may call the sequence of its parent's identity.
-    SELECT 'drop_default', format('ALTER TABLE ONLY %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
+    -- A child's default may call the sequence of its parent's identity.  And Citus widens no column
+    -- whose default calls a sequence.
+    SELECT 'drop_default', format('ALTER TABLE %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
     FROM unnest(columns) JOIN column_sequence u USING (rel, attnum)
-    WHERE is_key AND NOT is_owner AND u.sequence IN (SELECT rel FROM adopt_sequences(columns) WHERE is_identity)
+    WHERE is_key AND NOT is_owner AND (narrow AND attinhcount = 0
+        OR u.sequence IN (SELECT rel FROM adopt_sequences(columns) WHERE is_identity))
 
     UNION ALL
+    -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
     SELECT 'identity', format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname), col,
-        format('Drops the identity and its sequence %s.', sequence)
-    FROM identity
+        format('Drops the identity and its sequence %s.', sequence::regclass)
+    FROM unnest(columns) JOIN column_sequence USING (rel, attnum) WHERE is_key AND is_identity
 
     UNION ALL
     -- One command for all of a table's columns makes for one rewrite.
@@ -73,6 +71,8 @@ CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_colu
         SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path)
         UNION ALL SELECT *, NULL FROM adopt_blockers(columns)
         UNION ALL SELECT *, NULL FROM adopt_probe_views(columns)
+        UNION ALL SELECT *, NULL FROM adopt_citus_steps(columns, machine_id)
+        UNION ALL SELECT *, NULL FROM adopt_timescale_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_table_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_notices(columns) WHERE notices
         UNION ALL SELECT * FROM adopt_view_steps(columns) WITH ORDINALITY
@@ -82,13 +82,13 @@ CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_colu
         SELECT 'unchanged', NULL, col, 'The key has this default, and all its columns are wide enough.', NULL
         FROM unnest(columns)
         WHERE is_key AND attinhcount = 0
-            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'retire', 'old_keys'))
+            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'chunks', 'retire', 'old_keys'))
     )
     SELECT step, command, object, description FROM plan
     ORDER BY array_position(ARRAY[
             'blocker', 'constraint',
             'unforce', 'drop_view', 'drop_default', 'identity', 'widen', 'default', 'rewrite', 'lock', 'force',
-            'retire', 'view', 'refresh', 'analyze', 'old_keys',
+            'chunks', 'retire', 'view', 'refresh', 'analyze', 'old_keys',
             'pin',      -- the last command, because no rollback undoes it
             'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
             'clients', 'setting', 'first_id'], step),

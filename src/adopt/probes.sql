@@ -67,7 +67,7 @@ CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_col
     -- A partition for old keys may keep any rule that it likes.
     WITH sample AS MATERIALIZED (
         SELECT c, c.*, id FROM unnest(columns) c, unnest(ids) AS id
-        WHERE CASE WHEN owned THEN adopt_admits(c, id, path) END
+        WHERE CASE WHEN owned AND rel NOT IN (SELECT adopt_untouchable()) THEN adopt_admits(c, id, path) END
     ), worst AS (
         SELECT DISTINCT ON (object, col) object, col, noun, verdict, error
         FROM sample, adopt_expressions(c), adopt_try(c, id, expression, path)

@@ -8,8 +8,8 @@
 CREATE FUNCTION snowflake_internal.adopt_views(columns snowflake_internal.id_column[])
     RETURNS TABLE (rel oid, depth integer)
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    WITH RECURSIVE use AS MATERIALIZED (
-        SELECT DISTINCT rel, attnum, objid AS view, in_query
+    WITH RECURSIVE use AS NOT MATERIALIZED (
+        SELECT rel, attnum, objid AS view, in_query
         FROM dependency WHERE classid = 'pg_class'::regclass AND in_query IS NOT NULL AND objid <> rel
     ), reached(rel, depth) AS (
         SELECT view, 0 FROM unnest(columns) JOIN use USING (rel, attnum) WHERE narrow

@@ -1,0 +1,90 @@
+
+-- Tables that Citus or TimescaleDB manages.  Both allow less than plain PostgreSQL does.
+--
+-- These functions are in PL/pgSQL so that the other extension's catalogs need not exist.
+
+CREATE FUNCTION snowflake_internal.adopt_has_extension(name name) RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM pg_extension WHERE extname = name)
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_has_extension IS 'is this extension in the database?';
+
+CREATE FUNCTION snowflake_internal.adopt_untouchable() RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF adopt_has_extension('citus') THEN
+        RETURN QUERY
+            SELECT sequence FROM column_sequence JOIN pg_dist_partition ON logicalrelid = rel
+            UNION
+            SELECT seqrelid FROM pg_sequence JOIN pg_dist_object ON (classid, objid) = ('pg_class'::regclass, seqrelid);
+    END IF;
+    IF adopt_has_extension('timescaledb') THEN
+        RETURN QUERY
+            SELECT rel FROM _timescaledb_catalog.chunk JOIN pg_namespace n ON nspname = schema_name
+                JOIN relation ON (relnamespace, relname) = (n.oid, table_name);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_untouchable
+    IS 'sequences that Citus lets nobody alter, and chunks, whose constraints are TimescaleDB''s business';
+
+CREATE FUNCTION snowflake_internal.adopt_citus_steps(columns snowflake_internal.id_column[], machine_id integer)
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    way_out text := ' Call undistribute_table(), adopt the key, and distribute the table again.';
+BEGIN
+    IF adopt_has_extension('citus') THEN
+        RETURN QUERY
+            SELECT 'blocker', NULL, col, description
+            FROM unnest(columns) c JOIN pg_dist_partition ON logicalrelid = rel, LATERAL (VALUES
+                ((narrow OR needs_default) AND attname = column_to_column_name(logicalrelid, partkey),
+                    'Citus cannot change a distribution column.' || way_out),
+                ((narrow OR needs_default) AND attidentity <> '', 'Citus cannot change an identity.' || way_out),
+                (narrow AND attidentity = '' AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence WHERE is_owner),
+                    'Citus cannot widen a serial column.' || way_out),
+                (is_key AND machine_id IS NOT NULL,
+                    'All Citus nodes would share the machine id. Leave it out, so that each uses its own.')
+            ) AS test(failed, description)
+            WHERE failed AND attinhcount = 0;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_citus_steps IS 'the blockers of tables that Citus manages';
+
+CREATE FUNCTION snowflake_internal.adopt_timescale_steps(columns snowflake_internal.id_column[])
+    RETURNS SETOF snowflake_internal.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF adopt_has_extension('timescaledb') THEN
+        RETURN QUERY
+            WITH hyper AS (
+                SELECT c.*, compression_state, partitioning_func, interval_length
+                FROM unnest(columns) c
+                    JOIN _timescaledb_catalog.hypertable h ON format('%I.%I', schema_name, table_name) = rel::regclass::text
+                    LEFT JOIN _timescaledb_catalog.dimension ON (hypertable_id, column_name) = (h.id, attname)
+            )
+            SELECT 'blocker', NULL, col, 'TimescaleDB cannot widen a column while compression is enabled. '
+                'Decompress the chunks and disable it, and enable it again afterwards.'
+            FROM hyper WHERE narrow AND compression_state <> 0
+            UNION ALL
+            SELECT 'blocker', NULL, col, 'TimescaleDB cannot widen a column that it partitions by a hash or function. '
+                'Move the rows to a hypertable that is partitioned on a bigint.'
+            FROM hyper WHERE narrow AND partitioning_func IS NOT NULL
+            UNION ALL
+            SELECT DISTINCT 'blocker', NULL, format('%I.%I', user_view_schema, user_view_name),
+                'The continuous aggregate uses a column that must widen. Drop it, and create it again afterwards.'
+            FROM _timescaledb_catalog.continuous_agg JOIN adopt_views(columns)
+                ON format('%I.%I', direct_view_schema, direct_view_name) = rel::regclass::text
+            UNION ALL
+            -- An interval that suited a sequence would give nearly every new ID a chunk of its own.
+            SELECT 'chunks', format('SELECT %s.set_chunk_time_interval(%L::regclass, %s::bigint, %L::name)',
+                    extnamespace::regnamespace, tbl, week, attname),
+                tbl, 'Makes each new chunk hold the IDs of a week.'
+            FROM hyper, pg_extension, @extschema@.snowflake_span(interval '7 days') AS week
+            WHERE extname = 'timescaledb' AND partitioning_func IS NULL
+                AND interval_length < @extschema@.snowflake_span(interval '1 minute');
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_timescale_steps IS 'the blockers and steps of hypertables';

@@ -1,0 +1,130 @@
+# snowflake_adopt() under traffic: it takes all its locks or none, and the
+# application is never the victim.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use IPC::Run;
+use PostgreSQL::Test::Utils;
+use SnowflakeNode;
+use Test::More;
+
+my $node = SnowflakeNode->launch(
+	'main',
+	conf => [
+		'client_min_messages = warning',
+		'autovacuum_naptime = 1s',
+		'fsync = off'
+	]);
+my $adopt = q{SELECT count(*) FROM snowflake_adopt('orders', 'id', 1) WHERE kind = 'widen'};
+my $waiting = 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted';
+
+# Makes the key narrow again, in the application's order of locks.
+my $undo = <<~'SQL';
+	BEGIN;
+	LOCK items, orders;
+	ALTER TABLE items ALTER order_id TYPE integer;
+	ALTER TABLE orders ALTER id SET DEFAULT nextval('orders_id_seq'), ALTER id TYPE integer;
+	COMMIT;
+	SQL
+
+$node->sql(<<~'SQL');
+	CREATE TABLE orders (id serial PRIMARY KEY, total integer NOT NULL DEFAULT 0);
+	CREATE TABLE items (order_id integer REFERENCES orders);
+	CREATE TABLE other (id bigint PRIMARY KEY DEFAULT snowflake_id(1));
+	INSERT INTO orders (total) SELECT 0 FROM generate_series(1, 100);
+	INSERT INTO items SELECT id FROM orders;
+	SQL
+
+# Transactions that read "items" and then update "orders".  Some call the old
+# sequence first, as Hibernate does, and some generate an ID.
+
+my $script = $node->script(<<~'SQL');
+	\set id random(1, 100)
+	BEGIN;
+	\if :client_id = 0
+	SELECT nextval('orders_id_seq');
+	\elif :client_id = 1
+	INSERT INTO other DEFAULT VALUES;
+	\endif
+	SELECT count(*) FROM items WHERE order_id = :id;
+	\sleep 10 ms
+	UPDATE orders SET total = total + 1 WHERE id = :id;
+	COMMIT;
+	SQL
+delete local $ENV{PGAPPNAME};
+my $traffic = IPC::Run::start(
+	[ qw(pgbench -n -c 4 -T 600 --random-seed=1 -f), $script, $node->connstr('postgres') ],
+	'>', \my $stdout, '2>', \my $stderr);
+$node->await('SELECT sum(total) > 0 FROM orders');
+
+my $successes = 0;
+for (1 .. 20)
+{
+	$successes++ if $node->sql($adopt) == 2;
+	$node->sql($undo);
+}
+is($successes, 20, 'it gets past transactions that lock in the opposite order');
+is($node->sql(q{SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'}),
+	4, 'all clients live');
+unlike(slurp_file($node->logfile), qr/ERROR|deadlock/, 'and none had an error');
+$traffic->kill_kill;
+$node->await(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE application_name = 'pgbench'});
+
+# A long transaction
+
+my $holder = $node->session;
+$holder->query_safe('BEGIN; SELECT FROM items');
+like(
+	$node->messages("SET lock_timeout = '300ms'; $adopt"),
+	qr/55P03: could not lock public\.items within lock_timeout/,
+	'it gives up at lock_timeout, and names the table');
+
+my $adopter = $node->spawn($adopt, \my $widened, \my $errors);
+$node->await($waiting);
+is($node->sql('SELECT count(*) FROM items; SELECT count(*) FROM orders'),
+	"100\n100", 'while it tries, others get their turn');
+$node->await($waiting);
+$holder->query_safe('LOCK items; UPDATE orders SET total = 0; COMMIT');
+$adopter->finish;
+is("$widened$errors", "2\n", 'the long one may lock more, and then it is the adoption\'s turn');
+$node->sql($undo);
+
+# A transaction that is about to look for a deadlock, for reasons of its own.
+# The adoption must not be part of a cycle at that moment.
+
+my $blocker = $node->session;
+$blocker->query_safe('BEGIN; SELECT pg_advisory_xact_lock(1)');
+$holder->query_until(qr/started/, <<~'SQL');
+	BEGIN;
+	SELECT FROM items;
+	\echo started
+	SELECT pg_advisory_xact_lock(1);
+	COMMIT;
+	SQL
+$node->await($waiting);
+$adopter = $node->spawn(<<~'SQL', \my $busy, \$errors);
+	SELECT pg_sleep_until(min(waitstart) + '700 ms') FROM pg_locks \gset
+	SELECT snowflake_internal.adopt_try_locks(ARRAY[('orders'::regclass, 'AccessExclusiveLock'),
+		('items'::regclass, 'AccessExclusiveLock')]::snowflake_internal.adopt_lock[], '500 ms')::regclass;
+	SQL
+$node->await(
+	q{SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')
+		AND min(waitstart) < now() - interval '700 ms' FROM pg_locks});
+$blocker->query_safe('SELECT FROM orders; COMMIT');
+$adopter->finish;
+$holder->query('SELECT');
+unlike(slurp_file($node->logfile), qr/deadlock detected/, 'it is gone before anyone looks');
+$_->quit for $holder, $blocker;
+
+# Autovacuum, slowed down so that it would not finish
+
+$node->sql(<<~'SQL');
+	ALTER TABLE items SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
+	INSERT INTO items SELECT NULL FROM generate_series(1, 500000);
+	SQL
+$node->await(q{SELECT count(*) > 0 FROM pg_stat_progress_vacuum WHERE relid = 'items'::regclass});
+is($node->sql("SET lock_timeout = '60s'; $adopt"), 2, 'autovacuum gives way');
+
+done_testing();
