@@ -53,6 +53,8 @@ INSERT INTO by_region VALUES (1, 'v1');
 INSERT INTO history VALUES (1, 1), (2, 9999);
 ALTER TABLE history ADD CONSTRAINT never_checked CHECK (customer_id < 9999 OR at > 2) NOT VALID;
 
+CREATE FUNCTION is_early(int) RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RETURN $1 <= (SELECT max(id) FROM region); END';
+ALTER TABLE history ADD CHECK (is_early(at));
 CREATE VIEW names WITH (security_barrier) AS SELECT id, name FROM customer;
 CREATE VIEW regions AS SELECT DISTINCT region FROM customer;
 CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';

@@ -17,6 +17,7 @@ for my $case (
 	[ 'ALTER TABLE orders ALTER amount TYPE int USING amount * 2;', 'orders' ],
 	[ 'ALTER TABLE orders ALTER amount DROP NOT NULL; UPDATE orders SET amount = NULL WHERE id = 1;', 'orders' ],
 	[ 'CREATE INDEX ON items (quantity);', 'items' ],
+	[ 'GRANT SELECT (line) ON items TO clerk; DELETE FROM items WHERE order_id = 1;', 'items' ],
 	[ 'ALTER TABLE items DISABLE TRIGGER USER; DELETE FROM items WHERE order_id = 1; ALTER TABLE items ENABLE TRIGGER USER;', 'items' ],
 	[ 'ALTER TABLE items RENAME TO x; DELETE FROM x WHERE order_id = 1; ALTER TABLE x RENAME TO items;', 'items' ],
 	[ 'VACUUM FULL items;', 'items' ],
@@ -37,19 +38,31 @@ SELECT pg_typeof((NULL::"items view").order_id), has_table_privilege('clerk', 'i
 FROM pg_constraint WHERE conname = 'items_quantity_check'
 SQL
 
-# DDL while the call runs, and waits for the switch's locks.
-$node->open_shop(20);
-$node->stop_at($MIRRORING);
-my $session = $node->session;
-$session->query_safe('SET ROLE shop; BEGIN; LOCK items IN SHARE UPDATE EXCLUSIVE MODE');
-my $job = $node->spawn($ADOPT, \my $out, \my $err);
-$node->await("SELECT detail ~ '$MIRRORING' FROM snowflake_internal.unfinished_jobs()");
-$session->query_safe($node->twice('ALTER TABLE items ADD more int DEFAULT 5;')
-	  . 'CREATE TABLE late (id int PRIMARY KEY REFERENCES orders); INSERT INTO late VALUES (1); COMMIT');
-$session->quit;
-$job->finish;
-$node->adopted_ok('DDL just before the switch');
-is($node->sql('SELECT id, pg_typeof(id) FROM late'), '1|bigint', 'a new foreign key is followed');
+# DDL after the switch is planned, while it waits for its locks.
+for my $case (
+	[ $node->twice('ALTER TABLE items ADD more int DEFAULT 5;'), 'SELECT min(more) = 5 FROM items' ],
+	[ 'CREATE TABLE late (id int PRIMARY KEY REFERENCES orders)', "SELECT pg_typeof((NULL::late).id)::text = 'bigint'" ],
+	[ 'CREATE VIEW late AS TABLE keys', "SELECT pg_typeof((NULL::late).id)::text = 'bigint'" ],
+	[ 'CREATE OR REPLACE VIEW keys AS SELECT id FROM orders LIMIT 1', 'SELECT count(*) = 1 FROM keys' ],
+	[ 'GRANT SELECT (id) ON keys TO clerk', "SELECT has_column_privilege('clerk', 'keys', 'id', 'SELECT')" ],
+	[ "COMMENT ON VIEW keys IS 'late'", "SELECT obj_description('keys'::regclass) = 'late'" ])
+{
+	my ($ddl, $is_kept) = @$case;
+	my $session = $node->session;
+
+	$node->open_shop(20);
+	$session->query_safe('SET ROLE shop; CREATE VIEW keys AS SELECT id FROM orders');
+	$node->stop_at($MIRRORING);
+	$session->query_safe('BEGIN; LOCK items IN ACCESS SHARE MODE');
+	my $job = $node->spawn($ADOPT, \my $out, \my $err);
+	$node->await("SELECT detail ~ '$MIRRORING' FROM snowflake_internal.unfinished_jobs()");
+	$node->await_wait('Lock');
+	$session->query_safe("$ddl; COMMIT");
+	$session->quit;
+	$job->finish;
+	is($node->sql($is_kept), 't', "just before the switch: $ddl");
+	$node->adopted_ok('then');
+}
 
 # The schema's name, the owner and the work tables
 $node->open_shop(20);

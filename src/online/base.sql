@@ -42,13 +42,15 @@ CREATE TYPE snowflake_internal.online_task AS (
     suffix oid,                 -- of the work tables' names: rel's OID, until a restore
     widened name[],
     indexes oid[],
+    version bigint,             -- what the trigger expects of online_version
     signature text,             -- see online_signature
     pages bigint,
     pages_done bigint,
     rows_done bigint,
     indexes_done integer,
     time_spent interval,
-    oldest_xid xid8             -- the log has no entry from an older transaction
+    oldest_xid xid8,            -- the log has no entry from an older transaction
+    short_backlog bigint        -- so many logged keys can be applied while writers wait
 );
 COMMENT ON TYPE snowflake_internal.online_task IS 'a row of the job table of an online adoption';
 

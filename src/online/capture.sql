@@ -106,15 +106,13 @@ CREATE FUNCTION snowflake_internal.online_set_trigger_function(task snowflake_in
              SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS %2$L',
         online_name(task.rel, 'capture'),
         format($body$
-            DECLARE
-                put_off bigint;
             BEGIN
                 IF online_version(TG_RELID, %L) = %L THEN
                     %s
                 END IF;
                 RETURN NULL;
             END $body$,
-            task.indexes, online_version(task.rel, task.indexes), statements)))
+            task.indexes, task.version, statements)))
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_set_trigger_function IS 'defines what the trigger on a copied table does';
 
@@ -160,11 +158,16 @@ CREATE FUNCTION snowflake_internal.online_catch_up(INOUT task snowflake_internal
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     oldest_running xid8 := pg_snapshot_xmin(pg_current_snapshot());
+    keys bigint := online_backlog(task, 100000);
+    started timestamptz := clock_timestamp();
 BEGIN
     -- With all keys of one snapshot applied at once, no row is outdated.
     IF online_execute(task.rel, online_apply_command(task)) > 0 THEN
         PERFORM online_refuse_conflict(task.rel);
     END IF;
+
+    -- As many as take 50 ms at this pace.  A steady bulk load never leaves only a few.
+    task.short_backlog := greatest(500, keys * 0.05 / greatest(extract(epoch FROM clock_timestamp() - started), 0.001));
     task.oldest_xid := oldest_running;
     task.stage := 'start_mirror';
 END
@@ -182,7 +185,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_refuse_conflict IS 'the error for rows that a copy would not take';
 
-CREATE FUNCTION snowflake_internal.online_backlog(task snowflake_internal.online_task, at_most integer) RETURNS bigint
+CREATE FUNCTION snowflake_internal.online_backlog(task snowflake_internal.online_task, at_most bigint) RETURNS bigint
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
     SELECT online_execute(task.rel, format(
         'SELECT FROM %s WHERE xid >= %L LIMIT %s',
@@ -193,13 +196,11 @@ COMMENT ON FUNCTION snowflake_internal.online_backlog IS 'how many logged keys a
 CREATE FUNCTION snowflake_internal.online_start_mirror(INOUT task snowflake_internal.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
-    too_many CONSTANT integer := 500;   -- to apply while writers wait
+    too_many bigint := task.short_backlog + 1;
     log regclass := online_name(task.rel, 'log');
     key_length integer := count(*) FROM online_key(task.rel);
-
-    -- An assignment keeps the command's plan from row to row, as PERFORM would not.
     statement text := format(
-        'put_off := online_execute(TG_RELID, %L, %s);',
+        'PERFORM online_execute(TG_RELID, %L, %s);',
         online_apply_command(task, (
             SELECT format('UNION ALL VALUES (%s), (%s)',
                           string_agg('$' || 2 * place - 1, ', '), string_agg('$' || 2 * place, ', '))

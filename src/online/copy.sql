@@ -93,6 +93,7 @@ BEGIN
     -- This keeps DDL out, but not writers.
     PERFORM online_lock(ARRAY[task.rel], 'ShareUpdateExclusiveLock');
     task.indexes := online_indexes(task.rel);
+    task.version := online_version(task.rel, task.indexes);
 
     PERFORM online_create_twin(task.rel, 'copy', task.widened);
     PERFORM online_create_twin(task.rel, 'empty', '{}');

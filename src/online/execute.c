@@ -16,6 +16,7 @@
 #include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -23,13 +24,15 @@
 #include "online/online.h"
 #include "state/reservation.h"
 
-/* The last command of one call site.  A trigger repeats it for every row. */
 typedef struct KeptPlan
 {
 	char *command;
+	oidvector *types;
 	SPIPlanPtr plan;
-	MemoryContextCallback callback;
 } KeptPlan;
+
+/* A few for each job that this session has met. */
+static List *kept_plans = NIL;
 
 void
 online_check_owner(Oid relid)
@@ -38,12 +41,11 @@ online_check_owner(Oid relid)
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
 }
 
-/* After an error, the abort restores the caller. */
+/* Takes no lock: a step may be about to ask for a strong one. */
 Caller
 online_become_owner(Oid relid)
 {
 	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Caller caller;
 	Oid owner;
 
 	if (!HeapTupleIsValid(row))
@@ -56,55 +58,40 @@ online_become_owner(Oid relid)
 	if (!has_privs_of_role(GetUserId(), owner))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
 
-	GetUserIdAndSecContext(&caller.user, &caller.security_context);
-	SetUserIdAndSecContext(owner, caller.security_context |
-									  SECURITY_RESTRICTED_OPERATION |
-									  SECURITY_NOFORCE_RLS);
-	caller.guc_level = NewGUCNestLevel();
-	return caller;
+	return become_owner(owner, SECURITY_NOFORCE_RLS);
 }
 
-void
-online_restore_caller(const Caller *caller)
-{
-	AtEOXact_GUC(false, caller->guc_level);
-	SetUserIdAndSecContext(caller->user, caller->security_context);
-}
-
-static void
-forget_plan(void *arg)
-{
-	KeptPlan *kept = arg;
-
-	if (kept->plan == NULL)
-		return;
-	SPI_freeplan(kept->plan);
-	pfree(kept->command);
-	kept->plan = NULL;
-}
-
+/*
+ * A command with parameters will come again: a trigger runs it for every row,
+ * and planning would take most of its time.
+ */
 static SPIPlanPtr
-plan_command(FmgrInfo *call_site, const char *command, int count, Oid *types)
+plan_command(const char *command, int count, Oid *types)
 {
-	KeptPlan *kept = call_site->fn_extra;
+	MemoryContext old_context;
 	SPIPlanPtr plan;
+	KeptPlan *kept;
+	ListCell *cell;
 
-	if (kept == NULL)
+	foreach(cell, kept_plans)
 	{
-		kept = MemoryContextAllocZero(call_site->fn_mcxt, sizeof(KeptPlan));
-		kept->callback.func = forget_plan;
-		kept->callback.arg = kept;
-		MemoryContextRegisterResetCallback(call_site->fn_mcxt, &kept->callback);
-		call_site->fn_extra = kept;
+		kept = lfirst(cell);
+		if (strcmp(kept->command, command) == 0 && kept->types->dim1 == count &&
+			memcmp(kept->types->values, types, count * sizeof(Oid)) == 0)
+			return kept->plan;
 	}
-	if (kept->plan != NULL && strcmp(kept->command, command) == 0)
-		return kept->plan;
 
-	forget_plan(kept);
-	kept->command = MemoryContextStrdup(call_site->fn_mcxt, command);
 	plan = SPI_prepare_cursor(command, count, types, CURSOR_OPT_GENERIC_PLAN);
+	if (count == 0)
+		return plan;
+
 	SPI_keepplan(plan);
-	kept->plan = plan;
+	old_context = MemoryContextSwitchTo(TopMemoryContext);
+	kept = palloc(sizeof(KeptPlan));
+	*kept = (KeptPlan){pstrdup(command), buildoidvector(types, count), plan};
+	kept_plans = lappend(kept_plans, kept);
+	MemoryContextSwitchTo(old_context);
+
 	return plan;
 }
 
@@ -136,8 +123,7 @@ snowflake_online_execute(PG_FUNCTION_ARGS)
 	caller = online_become_owner(PG_GETARG_OID(0));
 	SPI_connect();
 
-	plan = plan_command(fcinfo->flinfo, text_to_cstring(PG_GETARG_TEXT_PP(1)),
-						count, types);
+	plan = plan_command(text_to_cstring(PG_GETARG_TEXT_PP(1)), count, types);
 	result = SPI_execute_snapshot(plan, values, nulls, GetLatestSnapshot(),
 								  InvalidSnapshot, false, true, 0);
 	if (result < 0)
@@ -146,7 +132,7 @@ snowflake_online_execute(PG_FUNCTION_ARGS)
 	processed = SPI_processed;
 
 	SPI_finish();
-	online_restore_caller(&caller);
+	leave_owner(&caller);
 
 	PG_RETURN_INT64((int64) processed);
 }

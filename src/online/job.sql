@@ -81,11 +81,20 @@ COMMENT ON FUNCTION snowflake_internal.online_tasks IS 'the tasks of a job, the 
 -- A task without an id is new, and one without a stage is done.
 CREATE FUNCTION snowflake_internal.online_save(job regclass, task snowflake_internal.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    command text;
 BEGIN
-    task.id := coalesce(task.id, gen_random_uuid());
+    IF task.stage IS NULL THEN
+        command := 'DELETE FROM %s WHERE id = ($1).id';
+    ELSIF task.id IS NULL THEN
+        command := 'INSERT INTO %s SELECT ($1).*';
+        task.id := gen_random_uuid();
+    ELSE
+        -- Our lock keeps autovacuum away, so leave few dead rows.
+        command := 'UPDATE %s t SET (%s) = ROW(($1).*) WHERE id = ($1).id AND t::text <> $1::text';
+    END IF;
     task.pid := pg_backend_pid();
-    PERFORM online_execute(job, format(
-        'DELETE FROM %1$s WHERE id = ($1).id; INSERT INTO %1$s SELECT ($1).* WHERE ($1).stage IS NOT NULL', job), task);
+    PERFORM online_execute(job, format(command, job, (SELECT string_agg(f, ', ') FROM json_object_keys(to_json(task)) f)), task);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_save IS 'writes a task to the job table';
@@ -112,12 +121,11 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_add_task IS 'adds a task to a job';
 
--- All that a copy rests on.  The trigger's xmin tells if it was ever disabled.
--- Grants, policies, views and the like are not here, since the table keeps them.
+-- What a copy rests on besides the table's version.  The trigger's xmin tells if it
+-- was ever disabled.  Policies, views and the like are not here: the table keeps them.
 CREATE FUNCTION snowflake_internal.online_signature(tbl oid) RETURNS text
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT ROW(
-        online_version(tbl, '{}'),
         (SELECT relrowsecurity FROM pg_class WHERE oid = tbl),
         (SELECT xmin FROM pg_trigger WHERE (tgrelid, tgname) = (tbl, 'snowflake_capture')),
         ARRAY(SELECT (index, pg_relation_filenode(index)) FROM unnest(online_indexes(tbl)) AS index),
@@ -135,7 +143,7 @@ COMMENT ON FUNCTION snowflake_internal.online_has_copy IS 'whether a task has a 
 CREATE FUNCTION snowflake_internal.online_is_outdated(task snowflake_internal.online_task) RETURNS boolean
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT online_has_copy(task)
-       AND task.signature IS DISTINCT FROM online_signature(task.rel)
+       AND (task.version, task.signature) IS DISTINCT FROM (online_version(task.rel, task.indexes), online_signature(task.rel))
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_is_outdated IS 'whether a table must be copied anew';
 

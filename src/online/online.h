@@ -8,18 +8,11 @@
 
 #include "utils/relcache.h"
 
-/* What online_become_owner() changes, and online_restore_caller() puts back. */
-typedef struct Caller
-{
-	Oid user;
-	int security_context;
-	int guc_level;
-} Caller;
+#include "adopt/owner.h"
 
 /* execute.c */
 extern void online_check_owner(Oid relid);
 extern Caller online_become_owner(Oid relid);
-extern void online_restore_caller(const Caller *caller);
 
 /* match.c */
 extern void online_match_tables(Relation table, Relation source);

@@ -18,7 +18,7 @@ COMMENT ON FUNCTION snowflake_internal.online_tables IS 'the tables that need a 
 CREATE FUNCTION snowflake_internal.online_checked_plan(call snowflake_internal.online_call,
         columns snowflake_internal.id_column[], notices boolean)
     RETURNS snowflake_internal.adopt_step[]
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
     plan adopt_step[] := ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s);
 BEGIN
@@ -123,7 +123,7 @@ BEGIN
         END IF;
         task.stage := NULL;
     WHEN 'analyze', 'validate' THEN
-        PERFORM online_finish(task);
+        PERFORM online_finish(task, call.path);
         task.stage := NULL;
     END CASE;
 

@@ -209,7 +209,7 @@ snowflake_online_take_rows(PG_FUNCTION_ARGS)
 	/* Reading an index's expressions can run the owner's functions. */
 	caller = online_become_owner(relid);
 	index_pairs = online_match_indexes(table, source);
-	online_restore_caller(&caller);
+	leave_owner(&caller);
 
 	/* Look again at what those functions may have changed. */
 	CommandCounterIncrement();

@@ -54,32 +54,88 @@ CREATE FUNCTION snowflake_internal.online_switch_locks(job regclass, columns sno
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_switch_locks IS 'all locks that the switch needs';
 
--- Reads and writes no row of the tables, but for their largest key.  Returns
--- false, with nothing changed, if the job no longer fits them.
+-- Changes with any DDL on these relations or on what depends on them.  It needs
+-- only index lookups, where a plan reads whole catalogs.
+CREATE FUNCTION snowflake_internal.online_catalog_state(locks snowflake_internal.adopt_lock[]) RETURNS text[]
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    WITH locked AS (
+        SELECT oid, reltype FROM pg_class WHERE oid = ANY (ARRAY(SELECT rel FROM unnest(locks)))
+    ), dependant AS (
+        SELECT d.tableoid, d.ctid, d.xmin, objid
+        FROM locked c, LATERAL (VALUES
+                ('pg_class'::regclass, c.oid), ('pg_type', reltype),
+                ('pg_type', (SELECT typarray FROM pg_type t WHERE t.oid = reltype))) AS used (class, oid),
+            LATERAL (SELECT tableoid, ctid, xmin, objid FROM pg_depend
+                     WHERE (refclassid, refobjid) = (class, used.oid) OFFSET 0) d
+    )
+    SELECT array_agg(r::text ORDER BY r::text)
+    FROM (SELECT ARRAY(SELECT oid FROM locked UNION SELECT objid FROM dependant) OFFSET 0) AS watched (oids), LATERAL (
+        SELECT tableoid, ctid, xmin FROM dependant
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_class WHERE oid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_attribute WHERE attrelid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_index WHERE indrelid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_sequence WHERE seqrelid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_constraint WHERE oid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_trigger WHERE oid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_rewrite WHERE oid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_policy WHERE oid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_description WHERE objoid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_seclabel WHERE objoid = ANY (oids)
+        UNION ALL SELECT tableoid, ctid, xmin FROM pg_default_acl) r
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_catalog_state IS 'the versions of the catalog rows that a plan rests on';
+
+-- Planning takes long in a large database, so it comes before the locks.  All is
+-- read with one snapshot, so that the state tells if the plan still holds.
+CREATE FUNCTION snowflake_internal.online_plan_switch(call snowflake_internal.online_call,
+        OUT columns snowflake_internal.id_column[], OUT plan snowflake_internal.adopt_step[],
+        OUT locks snowflake_internal.adopt_lock[], OUT state text[])
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    columns := online_id_columns(call);
+    plan := online_checked_plan(call, columns, notices => false);
+    locks := online_switch_locks(call.job, columns);
+    state := online_catalog_state(locks);
+    RAISE SQLSTATE 'SF000';     -- gives back the weak locks that planning took
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_plan_switch IS 'the plan and the locks of a switch';
+
+-- Reads no row of the tables but for their largest key.  Returns false, with
+-- nothing changed, if the job no longer fits them.
 CREATE FUNCTION snowflake_internal.online_switch(call snowflake_internal.online_call) RETURNS boolean
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
-    columns id_column[] := online_id_columns(call);
-    locks adopt_lock[] := online_switch_locks(call.job, columns);
-    tasks online_task[] :=
-        ARRAY(SELECT t FROM online_tasks(call.job) t WHERE stage = 'mirror');
+    tasks online_task[] := ARRAY(SELECT t FROM online_tasks(call.job) t WHERE stage = 'mirror');
     task online_task;
+    columns id_column[];
     plan adopt_step[];
+    key_steps adopt_step[];
+    locks adopt_lock[];
+    state text[];
 BEGIN
+    SELECT * INTO columns, plan, locks, state FROM online_plan_switch(call);
+    IF ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
+        <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
+    THEN
+        RETURN false;
+    END IF;
+
     PERFORM online_take_locks(locks);
+    IF state <> online_catalog_state(locks) OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t)) THEN
+        RETURN false;
+    END IF;
 
     -- Should anything else be locked, an error is better than keeping writers waiting.
     SET LOCAL lock_timeout = '100 ms';
 
-    columns := online_id_columns(call);
-    IF NOT online_switch_locks(call.job, columns) <@ locks
-        OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t))
-        OR ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
-            <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
-    THEN
-        RETURN false;
-    END IF;
-    plan := online_checked_plan(call, columns, notices => false);
+    -- Only now have the old keys stopped growing.
+    key_steps := ARRAY(SELECT s FROM adopt_key_steps(columns, call.machine_id, call.path) s);
+    PERFORM adopt_refuse(columns, key_steps);
+    plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('analyze', 'pin'))
+         || ARRAY(SELECT s FROM unnest(key_steps) s WHERE step = 'pin');
 
     PERFORM online_add_task(call.job, 'validate', rel, constraint_name => name)
     FROM online_valid_constraints(columns);
@@ -87,7 +143,7 @@ BEGIN
     FOREACH task IN ARRAY tasks LOOP
         PERFORM online_empty_table(task);
     END LOOP;
-    PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step <> 'analyze'), call.path);
+    PERFORM adopt_run(plan, call.path);
     FOREACH task IN ARRAY tasks LOOP
         PERFORM online_take_rows(task.rel, online_name(task.rel, 'copy')::regclass);
         PERFORM online_discard(call.job, task.suffix);
@@ -120,12 +176,13 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.online_empty_table IS 'takes the old rows from a table, in the switch';
 
 -- Neither command keeps writers out.  What has been dropped since needs neither.
-CREATE FUNCTION snowflake_internal.online_finish(task snowflake_internal.online_task) RETURNS void
+-- The functions in a constraint may rely on the caller's search_path.
+CREATE FUNCTION snowflake_internal.online_finish(task snowflake_internal.online_task, path text) RETURNS void
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT online_execute(task.rel, format('ANALYZE %s', task.rel))
-    FROM pg_class WHERE oid = task.rel AND task.stage = 'analyze';
-
-    SELECT online_execute(task.rel, format('ALTER TABLE %s VALIDATE CONSTRAINT %I', task.rel, conname))
-    FROM pg_constraint WHERE (conrelid, conname) = (task.rel, task.constraint_name);
+    SELECT online_execute(task.rel, format('SELECT set_config(''search_path'', %L, true); %s', path, command))
+    FROM (SELECT format('ANALYZE %s', task.rel) FROM pg_class WHERE oid = task.rel AND task.stage = 'analyze'
+          UNION ALL
+          SELECT format('ALTER TABLE %s VALIDATE CONSTRAINT %I', task.rel, conname)
+          FROM pg_constraint WHERE (conrelid, conname) = (task.rel, task.constraint_name)) AS finish (command)
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_finish IS 'analyzes a table or validates a constraint, after the switch';
