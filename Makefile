@@ -25,7 +25,8 @@ SCRIPT_PARTS = src/snowflake.sql \
 	$(call files,src/type/*.sql) \
 	$(call files,src/adopt/*.sql) \
 	$(call files,src/online/*.sql) \
-	$(call files,src/check/*.sql)
+	$(call files,src/check/*.sql) \
+	src/finish.sql
 
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 REGRESS_OPTS = --load-extension=snowflake

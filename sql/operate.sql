@@ -8,6 +8,18 @@ SELECT layout, pinned, machine_id, exhausted_at, reserved_until > now() AS reser
 FROM snowflake_status;
 TABLE status;
 
+-- A pin refuses what can only be a slip, and what IDs can only be read with.
+SELECT layout, regexp_replace(outcome(format('snowflake_pin(%L)', layout)), '-.* until.*,', '...') FROM unnest(ARRAY[
+    'epoch=1420070400 machine_bits=10 sequence_bits=12', 'epoch=2015 machine_bits=10 sequence_bits=12',
+    'epoch=14200070400000 machine_bits=10 sequence_bits=12', 'epoch=0 machine_bits=12 sequence_bits=12',
+    'sonyflake']) layout;
+SELECT pinned FROM snowflake_status;
+
+-- Such a layout from 1.0 still opens, and can be pinned again after a reset.
+SELECT snowflake_internal.restore_state('epoch=1420070400 machine_bits=10 sequence_bits=12', 0, 0);
+SELECT snowflake_reset(), snowflake_pin(layout), layout FROM snowflake_status;
+SELECT snowflake_reset();
+
 -- Pin
 SELECT snowflake_pin('javascript');
 SELECT snowflake_pin('epoch=2023-01-01 machine_bits=4 sequence_bits=8');
@@ -32,7 +44,7 @@ SELECT drift BETWEEN '50 min' AND '61 min' AS drift, left(problem, 31) AS proble
 SELECT left(outcome('snowflake_advance(snowflake_compose(now() + ''25 hours'', 0, 0))'), 5);
 SELECT outcome('snowflake_advance(-1)');
 
--- It takes effect in the middle of a run.
+-- It takes effect in the middle of a batch.
 SELECT snowflake_compose(now() + '2 hours', 15, 255) AS ahead \gset
 SELECT count(*) FILTER (WHERE id > :ahead) AS after_advance
 FROM (SELECT CASE WHEN n = 41 THEN snowflake_advance(:ahead + n - n)::text END, snowflake_nextval(0) AS id
@@ -42,7 +54,7 @@ FROM (SELECT CASE WHEN n = 41 THEN snowflake_advance(:ahead + n - n)::text END, 
 BEGIN;
 SELECT snowflake_reset(), snowflake_pin('twitter');
 SAVEPOINT s;
-SELECT snowflake_reset(), snowflake_pin('discord'), snowflake_nextval(0) > 0 AS drawn;
+SELECT snowflake_reset(), snowflake_pin('discord'), snowflake_nextval(0) > 0 AS generated;
 ROLLBACK TO s;
 SELECT snowflake_current_layout() = 'twitter' AS twitter;
 ROLLBACK;
@@ -51,6 +63,16 @@ SELECT snowflake_current_layout() = 'javascript' AS javascript, snowflake_nextva
 SELECT snowflake_reset();
 TABLE status;
 
+-- Keys from before an adoption have no time, also after a change of layout.
+SELECT snowflake_internal.restore_state('default', 0, 1000);
+SELECT id, snowflake_timestamp(id), snowflake_machine(id), snowflake_sequence(id), snowflake_decode(id),
+       snowflake_between(id, '-infinity', 'infinity'), snowflake_sequence(abs(id), 'default') AS with_layout
+FROM unnest('{-1, 999, 1000}'::bigint[]) id;
+SELECT snowflake_reset(), snowflake_pin('twitter');
+SELECT snowflake_lower_bound('-infinity'), snowflake_pin.layout();
+SELECT snowflake_reset();
+SELECT snowflake_lower_bound('-infinity');
+
 -- A refused advance pins nothing.
 SELECT snowflake_advance(9223372036854775807);
 SELECT pinned FROM snowflake_status;
@@ -58,20 +80,20 @@ SELECT pinned FROM snowflake_status;
 -- The end of the layout is announced a year before.
 CREATE FUNCTION pg_temp.ending_in(remaining interval) RETURNS text LANGUAGE sql AS $$
     SELECT snowflake_reset();
-    SELECT snowflake_pin(format('epoch=%s machine_bits=10 sequence_bits=14',
-        (extract(epoch FROM now() + remaining) * 1000 - 2 ^ 39)::bigint)::snowflake_layout);
+    SELECT snowflake_internal.restore_state(format('epoch=%s machine_bits=10 sequence_bits=14',
+        (extract(epoch FROM now() + remaining) * 1000 - 2 ^ 39)::bigint)::snowflake_layout, 0, 0);
     SELECT substring(problem FROM '^\D*') FROM snowflake_status;
 $$;
 SELECT remaining, pg_temp.ending_in(remaining)
 FROM unnest(ARRAY['366 days', '364 days', '-1 day', '18 years']::interval[]) remaining;
 
--- Only the database's owner steers, and only where it can write.
+-- Only the database's owner makes changes, and only where it can write.
 CREATE ROLE regress_user;
 SET ROLE regress_user;
 SELECT count(*) FROM snowflake_status;
 SELECT call, outcome(call) FROM unnest(ARRAY[
     'snowflake_pin(''default'')', 'snowflake_advance(1)', 'snowflake_reset()',
-    'snowflake_internal.restore_state(''default'', 0)']) call;
+    'snowflake_internal.restore_state(''default'', 0, 0)']) call;
 RESET ROLE;
 DROP ROLE regress_user;
 BEGIN READ ONLY;
@@ -79,19 +101,13 @@ SELECT call, outcome(call) FROM unnest(ARRAY[
     'snowflake_pin(''default'')', 'snowflake_advance(1)', 'snowflake_reset()']) call;
 ROLLBACK;
 
--- Not even a superuser moves the sequences by accident...
+-- Not even a superuser sets the sequences back by accident, and a RESTART is noticed.
 SELECT snowflake_reset();
 SELECT call, left(outcome(call), 5) FROM unnest(ARRAY[
-    'nextval(''snowflake_internal.pinned_layout'')', 'nextval(''snowflake_internal.reserved_until'')',
     'setval(''snowflake_internal.pinned_layout'', 1)', 'setval(''snowflake_internal.reserved_until'', 1)']) call;
-
--- ...and a RESTART is noticed.
-SELECT snowflake_nextval(1) > 0 AS drawn;
+SELECT snowflake_nextval(1) > 0 AS generated;
 ALTER SEQUENCE snowflake_internal.reserved_until RESTART;
 SELECT snowflake_nextval(1);
 TABLE status;
-SELECT snowflake_reset();
-SELECT snowflake_nextval(1) > 0 AS drawn;
-ALTER SEQUENCE snowflake_internal.pinned_layout RESTART;
 SELECT outcome('snowflake_nextval(1)'), outcome('snowflake_timestamp(1)');
 SELECT snowflake_reset();

@@ -30,12 +30,26 @@ SELECT value, layout_with('snowflake.epoch', value) FROM unnest(ARRAY[
 SELECT value, layout_with('snowflake.epoch', value) FROM unnest(ARRAY[
     '0', 'epoch', '1970-01-01', '2010-11-04 01:42:54.657', '01/01/2023', '13/01/2023']) value;
 
+-- The session's abbreviations do not count, nor are they disturbed.
+SET timezone_abbreviations = 'Australia';
+SELECT value, layout_with('snowflake.epoch', value) FROM unnest(ARRAY[
+    'Sat, 07 Mar 2020 00:00:00 GMT', '2020-03-07 00:00 UTC+00:00', '07-Mar-2020', '2020-Mar-07']) value;
+RESET timezone_abbreviations;
+SET TimeZone = 'Asia/Manila';
+SELECT extract(epoch FROM '2020-03-04 00:00 PST'::timestamptz) AS before \gset
+SELECT 'epoch=2020-03-03 16:00 PST machine_bits=1 sequence_bits=1'::snowflake_layout;
+SELECT extract(epoch FROM '2020-03-04 00:00 PST'::timestamptz) = :before;
+RESET TimeZone;
+
 -- Refused
 SELECT value, layout_with('snowflake.epoch', value) FROM unnest(ARRAY[
     'now', 'Today', 'yesterday 12:00', 'TOMORROW', '03/04/2020', '20-03-04',
     '2020', '20200304', '1583280000', '1969-12-31', '-1', '10000-01-01',
     '99999999999999999999', 'infinity', '-infinity', '2020-03-04 00:00:00.0005',
     '2020-02-30', '2020-03-04 Mars/Olympus', '12:00', '', 'soon']) value;
+SELECT value, layout_with('snowflake.epoch', value) FROM unnest(ARRAY[
+    '2020-02-20 02:20:02 GMT+8', '2020-02-20 02:20:02 utc-03:30', '2020-02-20 02:20 Etc/GMT+8',
+    'Thu Feb 20 2020 02:20:02 GMT+0800', '2020-02-20 02:20:02 IST', '2020-02-20 02:20:02 cst']) value;
 SELECT layout_with('snowflake.epoch', repeat('9', 1000000));
 
 SELECT value, layout_with('snowflake.machine_bits', value)
@@ -49,14 +63,14 @@ SELECT snowflake_nextval(1);
 \echo :SQLSTATE
 SELECT layout, pinned, problem FROM snowflake_status;
 
--- Once pinned, the stored layout rules.  Defaults draw no warning...
+-- Once pinned, the stored layout rules.  Defaults raise no warning...
 SET snowflake.machine_bits = 8;
 SELECT snowflake_machine(snowflake_nextval(255));
 RESET snowflake.machine_bits;
 SELECT snowflake_machine(snowflake_nextval(255));
 SELECT layout, pinned, problem FROM snowflake_status;
 
--- ...and other values draw one a connection.
+-- ...and other values raise one a connection.
 SET snowflake.machine_bits = 10;
 SELECT snowflake_machine(snowflake_nextval(255));
 SET snowflake.epoch = 'soon';

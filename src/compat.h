@@ -11,6 +11,7 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_database.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
 #include "fmgr.h"
 #include "miscadmin.h"
@@ -23,6 +24,10 @@
 
 #if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
 #error "snowflake needs PostgreSQL 14 to 18"
+#endif
+
+#if PG_VERSION_NUM >= 150000
+#include "access/xlogrecovery.h"
 #endif
 
 #if PG_VERSION_NUM >= 160000
@@ -67,10 +72,12 @@ extern PGDLLEXPORT void _PG_init(void);
 static inline bool
 object_ownercheck(Oid classid, Oid objectid, Oid roleid)
 {
-	Assert(classid == DatabaseRelationId || classid == RelationRelationId);
-	return classid == DatabaseRelationId ?
-			   pg_database_ownercheck(objectid, roleid) :
-			   pg_class_ownercheck(objectid, roleid);
+	if (classid == DatabaseRelationId)
+		return pg_database_ownercheck(objectid, roleid);
+	if (classid == ExtensionRelationId)
+		return pg_extension_ownercheck(objectid, roleid);
+	Assert(classid == RelationRelationId);
+	return pg_class_ownercheck(objectid, roleid);
 }
 
 static inline AclResult
@@ -97,6 +104,7 @@ extern void *GetNamedDSMSegment(const char *name, size_t size,
 #endif
 
 #if PG_VERSION_NUM < 180000
+#define ClearTimeZoneAbbrevCache() ((void) 0)
 #define pg_noreturn pg_attribute_noreturn()
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #endif

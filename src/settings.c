@@ -1,165 +1,226 @@
 /*
  * settings.c
- *	  The snowflake.* settings.
+ *	  The snowflake.* settings.  machine_id.c defines one more in the same way.
  *
  * When a value was set before the library loads and a setting rejects it, the
  * server only warns and falls back to another.  That would pin a layout, or
  * use a machine id, that nobody asked for.  So these settings are strings that
- * accept anything, and they are judged when they are needed.
+ * accept anything, and they are judged when they are needed.  Only commands
+ * that store a value for later, such as ALTER SYSTEM, are refused at once.
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
+#include "tcop/pquery.h"
+#include "utils/memutils.h"
 
+#include "generator/clock.h"
 #include "layout/epoch.h"
 #include "layout/layout_text.h"
 #include "settings.h"
 
 int max_drift_setting = DEFAULT_MAX_DRIFT_MS;
-int32 settings_machine_id = NO_MACHINE_ID;
 
-static char *machine_id_text;
-static char *layout_text[NUM_LAYOUT_FIELDS];
-
-/* False for a field that is at its built-in default, which claims nothing. */
-static bool layout_field_is_set[NUM_LAYOUT_FIELDS];
-
-/* A value from before the library loaded was refused, and hid any other. */
-static bool layout_field_was_refused[NUM_LAYOUT_FIELDS];
+static TextSetting layout_settings[NUM_LAYOUT_FIELDS];
 
 /* What the layout settings parse to, and what that was compared with. */
 static bool layout_is_parsed;
 static Layout parsed_layout;
 static int64 compared_word;
 
-/* Only a check hook learns the source; extra takes it to the assign hook. */
+/* Only a check hook learns the source, so it passes it to the assign hook. */
+typedef struct Assignment
+{
+	TextSetting *setting;
+	GucSource source;
+} Assignment;
+
+static const char *
+length_problem(const TextSetting *setting, const char *text)
+{
+	if (strnlen(text, MAX_INPUT_LENGTH + 1) <= MAX_INPUT_LENGTH)
+		return NULL;
+	return psprintf("%s is longer than %d bytes.", setting->name,
+					MAX_INPUT_LENGTH);
+}
+
+/* ALTER SYSTEM checks a value as if it came from the file. */
 static bool
-note_source(char **newval, void **extra, GucSource source)
+is_being_stored(GucSource source)
 {
-	if (source == PGC_S_DEFAULT)
-		return true;
-	*extra = guc_malloc(LOG, 1);
-	return *extra != NULL;
+	return source == PGC_S_TEST ||
+		   (source == PGC_S_FILE && ActivePortal != NULL &&
+			ActivePortal->commandTag == CMDTAG_ALTER_SYSTEM);
+}
+
+/* The body of every check hook. */
+bool
+settings_check(TextSetting *setting, char **newval, void **extra,
+			   GucSource source)
+{
+	Assignment *assignment;
+
+	if (is_being_stored(source))
+	{
+		const char *problem = length_problem(setting, *newval);
+
+		if (problem || (problem = setting->judge(setting, *newval, source)))
+		{
+			GUC_check_errdetail("%s", problem);
+			GUC_check_errhint("Correct the value. The setting is unchanged.");
+			return false;
+		}
+	}
+
+	*extra = assignment = guc_malloc(LOG, sizeof(Assignment));
+	if (assignment != NULL)
+		*assignment = (Assignment){setting, source};
+	return assignment != NULL;
 }
 
 static void
-assign_layout_field(LayoutField field, const void *extra)
+assign(const char *newval, void *extra)
 {
-	layout_field_is_set[field] = extra != NULL;
-	layout_is_parsed = false;
-	compared_word = 0;
-}
+	const Assignment *assignment = extra;
 
-static void
-assign_epoch(const char *newval, void *extra)
-{
-	assign_layout_field(LAYOUT_EPOCH, extra);
-}
-
-static void
-assign_machine_bits(const char *newval, void *extra)
-{
-	assign_layout_field(LAYOUT_MACHINE_BITS, extra);
-}
-
-static void
-assign_sequence_bits(const char *newval, void *extra)
-{
-	assign_layout_field(LAYOUT_SEQUENCE_BITS, extra);
-}
-
-static void
-assign_machine_id(const char *newval, void *extra)
-{
-	int64 number;
-
-	if (parse_decimal(newval, &number) && number >= 0 && number <= PG_INT32_MAX)
-		settings_machine_id = (int32) number;
-	else
-		settings_machine_id = NO_MACHINE_ID;
+	assignment->setting->source = assignment->source;
+	assignment->setting->on_change();
 }
 
 /*
  * Any role can set a value before the library loads.  One from the connection
  * options even replaces the administrator's, and when the server refuses it
- * here, only the built-in default is left.
+ * here, only the built-in default is left.  We note that, so as not to use it.
+ *
+ * The library may load during a parallel operation.  Without the flag, the
+ * server would then refuse every value that was set before.
  */
-static void
-define_layout_setting(LayoutField field, const char *name,
-					  const char *default_value, GucStringAssignHook assign,
-					  const char *summary, const char *details)
+void
+settings_define(TextSetting *setting, const char *default_text,
+				GucStringCheckHook check, const char *summary,
+				const char *details)
 {
-	const char *early_value = GetConfigOption(name, true, false);
-	bool was_set = early_value != NULL && early_value[0] != '\0';
+	const char *early_text = GetConfigOption(setting->name, true, false);
+	bool was_set = early_text != NULL && early_text[0] != '\0';
 
-	DefineCustomStringVariable(name, summary, details, &layout_text[field],
-							   default_value, PGC_SUSET, 0, note_source,
-							   assign, NULL);
-	layout_field_was_refused[field] = was_set && !layout_field_is_set[field];
+	DefineCustomStringVariable(setting->name, summary, details, &setting->text,
+							   default_text, PGC_SUSET, GUC_ALLOW_IN_PARALLEL,
+							   check, assign, NULL);
+	setting->was_refused = was_set && setting->source == PGC_S_DEFAULT;
 }
 
-void
-settings_init(void)
+/* Says why the setting's text must not even be parsed, or NULL. */
+const char *
+settings_unreadable(const TextSetting *setting)
 {
-	define_layout_setting(LAYOUT_EPOCH, "snowflake.epoch",
-						  "2023-01-01 00:00:00+00", assign_epoch,
-						  "Sets the time from which snowflake IDs count.",
-						  "A date or time, in UTC unless it names a zone, or Unix milliseconds. A database's first ID pins it.");
+	if (setting->was_refused && setting->source == PGC_S_DEFAULT)
+		return psprintf("This connection tried to set %s without the right to do so.",
+						setting->name);
+	return length_problem(setting, setting->text);
+}
 
-	define_layout_setting(LAYOUT_MACHINE_BITS, "snowflake.machine_bits", "10",
-						  assign_machine_bits,
-						  "Sets how many bits of a snowflake ID hold the machine id.",
-						  "From 0 to 20. A database's first ID pins it.");
+static const char *
+parse_layout_text(LayoutField field, const char *text, Layout *layout)
+{
+	const char *problem = layout_parse_field(field, text, layout);
 
-	define_layout_setting(
-		LAYOUT_SEQUENCE_BITS, "snowflake.sequence_bits", "12",
-		assign_sequence_bits,
-		"Sets how many bits of a snowflake ID count within a millisecond.",
-		"From 1 to 22, and at most 24 together with the machine bits. A database's first ID pins it.");
-
-	DefineCustomStringVariable("snowflake.machine_id",
-							   "Sets the machine id of snowflake_nextval() without an argument.",
-							   "Each server that writes to the same key space needs its own.",
-							   &machine_id_text, "", PGC_SUSET, 0, NULL,
-							   assign_machine_id, NULL);
-
-	DefineCustomIntVariable("snowflake.max_drift",
-							"Sets how far a burst may take snowflake IDs ahead of the clock.",
-							"Beyond it, callers that outrun the layout wait.",
-							&max_drift_setting, DEFAULT_MAX_DRIFT_MS, 0,
-							SECS_PER_HOUR * 1000, PGC_SUSET, GUC_UNIT_MS, NULL,
-							NULL, NULL);
-
-	MarkGUCPrefixReserved("snowflake");
+	if (problem == NULL && field == LAYOUT_EPOCH)
+		problem = epoch_slip(layout->epoch);
+	if (problem == NULL)
+		return NULL;
+	return psprintf("%s is \"%s\". %s", layout_settings[field].name, text,
+					problem);
 }
 
 static const char *
 parse_layout_setting(LayoutField field, Layout *layout)
 {
-	const char *str = layout_text[field];
-	const char *problem;
-	int64 number;
+	const TextSetting *setting = &layout_settings[field];
+	const char *problem = settings_unreadable(setting);
 
-	if (layout_field_was_refused[field] && !layout_field_is_set[field])
-		return psprintf("This connection tried to set snowflake.%s, which only superusers may.",
-						layout_field_names[field]);
+	return problem ? problem : parse_layout_text(field, setting->text, layout);
+}
 
-	if (strnlen(str, MAX_INPUT_LENGTH + 1) > MAX_INPUT_LENGTH)
-		return psprintf("snowflake.%s is longer than %d bytes.",
-						layout_field_names[field], MAX_INPUT_LENGTH);
+static const char *
+judge_layout_setting(const TextSetting *setting, const char *text,
+					 GucSource source)
+{
+	Layout ignored = layout_default();
 
-	if (field == LAYOUT_EPOCH && parse_decimal(str, &number) &&
-		epoch_lookalike(number))
-		problem =
-			psprintf("That looks like %s, but a number would be read as Unix milliseconds.",
-					 epoch_lookalike(number));
-	else
-		problem = layout_parse_field(field, str, layout);
+	return parse_layout_text((LayoutField) (setting - layout_settings), text,
+							 &ignored);
+}
 
-	if (problem == NULL)
-		return NULL;
-	return psprintf("snowflake.%s is \"%s\". %s", layout_field_names[field],
-					str, problem);
+static void
+forget_parsed_layout(void)
+{
+	layout_is_parsed = false;
+	compared_word = 0;
+}
+
+static bool
+check_epoch(char **newval, void **extra, GucSource source)
+{
+	return settings_check(&layout_settings[LAYOUT_EPOCH], newval, extra,
+						  source);
+}
+
+static bool
+check_machine_bits(char **newval, void **extra, GucSource source)
+{
+	return settings_check(&layout_settings[LAYOUT_MACHINE_BITS], newval, extra,
+						  source);
+}
+
+static bool
+check_sequence_bits(char **newval, void **extra, GucSource source)
+{
+	return settings_check(&layout_settings[LAYOUT_SEQUENCE_BITS], newval,
+						  extra, source);
+}
+
+static void
+define_layout_setting(LayoutField field, const char *default_text,
+					  GucStringCheckHook check, const char *summary)
+{
+	layout_settings[field] = (TextSetting){
+		.name = psprintf("snowflake.%s", layout_field_names[field]),
+		.on_change = forget_parsed_layout,
+		.judge = judge_layout_setting,
+	};
+	settings_define(&layout_settings[field], default_text, check, summary,
+					"A database's first ID pins it.");
+}
+
+void
+settings_init(void)
+{
+	/* The server keeps the pointers to names and defaults. */
+	MemoryContext context = MemoryContextSwitchTo(TopMemoryContext);
+	Layout layout = layout_default();
+
+	define_layout_setting(LAYOUT_EPOCH, epoch_to_date(layout.epoch),
+						  check_epoch,
+						  "Sets the time from which snowflake IDs count.");
+
+	define_layout_setting(LAYOUT_MACHINE_BITS,
+						  psprintf("%d", layout.machine_bits),
+						  check_machine_bits,
+						  "Sets how many bits of a snowflake ID hold the machine id.");
+
+	define_layout_setting(LAYOUT_SEQUENCE_BITS,
+						  psprintf("%d", layout.sequence_bits),
+						  check_sequence_bits,
+						  "Sets how many bits of a snowflake ID count within a millisecond.");
+
+	MemoryContextSwitchTo(context);
+
+	DefineCustomIntVariable("snowflake.max_drift",
+							"Sets how far a burst may take snowflake IDs ahead of the clock.",
+							"Beyond it, callers that outrun the layout wait.",
+							&max_drift_setting, DEFAULT_MAX_DRIFT_MS, 0,
+							SECS_PER_HOUR * 1000, PGC_SUSET,
+							GUC_UNIT_MS | GUC_ALLOW_IN_PARALLEL, NULL, NULL,
+							NULL);
 }
 
 /* Returns NULL on success, else sentences that say what is mistyped. */
@@ -193,7 +254,7 @@ settings_layout(void)
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				 errmsg("invalid snowflake layout settings"),
 				 errdetail("%s", problem),
-				 errhint("Correct the setting. The defaults are epoch '2023-01-01', machine_bits 10 and sequence_bits 12.")));
+				 errhint("Correct the setting, or remove it to get the default.")));
 	return layout;
 }
 
@@ -205,7 +266,7 @@ settings_conflict(const Layout *pinned)
 
 	for (int field = 0; field < NUM_LAYOUT_FIELDS; field++)
 	{
-		const char *problem = layout_field_is_set[field] ?
+		const char *problem = layout_settings[field].source != PGC_S_DEFAULT ?
 								  parse_layout_setting(field, &wanted) :
 								  NULL;
 
@@ -239,38 +300,4 @@ settings_warn_of_conflict(const Layout *pinned)
 				 errmsg("ignoring snowflake settings that differ from the pinned layout"),
 				 errdetail("%s", conflict),
 				 errhint("Remove the settings, or change the layout with snowflake_reset(), snowflake_pin() and snowflake_advance().")));
-}
-
-/* Says why a snowflake.machine_id that is set cannot be used, or NULL. */
-const char *
-settings_machine_id_problem(const Layout *layout)
-{
-	if (machine_id_text[0] == '\0' ||
-		field_fits(settings_machine_id, layout->machine_bits))
-		return NULL;
-	return psprintf("snowflake.machine_id is \"%.*s\", not a whole number from 0 to %d.",
-					pg_mbcliplen(machine_id_text,
-								 (int) strlen(machine_id_text), NAMEDATALEN),
-					machine_id_text, (1 << layout->machine_bits) - 1);
-}
-
-/* Raises the error for settings_machine_id == NO_MACHINE_ID. */
-void
-settings_reject_machine_id(const Layout *layout)
-{
-	int64 number;
-
-	if (machine_id_text[0] == '\0')
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("snowflake.machine_id is not set"),
-				 errhint("Set snowflake.machine_id to a number that no other server uses, or pass a machine id, as in snowflake_nextval(1).")));
-
-	ereport(ERROR,
-			(errcode(parse_decimal(machine_id_text, &number) ?
-						 ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE :
-						 ERRCODE_INVALID_PARAMETER_VALUE),
-			 errmsg("invalid snowflake.machine_id"),
-			 errdetail("%s", settings_machine_id_problem(layout)),
-			 errhint("Set it to a number in that range that no other server uses.")));
 }

@@ -9,19 +9,35 @@
 
 #define DEFAULT_MAX_DRIFT_MS 1000
 
-/* settings_machine_id holds this while it is unset or no valid number. */
-#define NO_MACHINE_ID (-1)
+/* A setting that holds any text, and is judged when it is needed. */
+typedef struct TextSetting
+{
+	const char *name;
+	void (*on_change)(void);
 
-extern int max_drift_setting;
-extern int32 settings_machine_id;
+	/* Says what is wrong with a value that is about to be stored, or NULL. */
+	const char *(*judge)(const struct TextSetting *setting, const char *text,
+						 GucSource source);
+
+	char *text;
+	GucSource source; /* PGC_S_DEFAULT if nobody set it */
+	bool was_refused; /* see settings_define() */
+} TextSetting;
 
 extern void settings_init(void);
+extern void settings_define(TextSetting *setting, const char *default_text,
+							GucStringCheckHook check, const char *summary,
+							const char *details);
+extern bool settings_check(TextSetting *setting, char **newval, void **extra,
+						   GucSource source);
+extern const char *settings_unreadable(const TextSetting *setting);
+
 extern Layout settings_layout(void);
 extern const char *settings_try_layout(Layout *layout);
 extern const char *settings_conflict(const Layout *pinned);
 extern void settings_warn_of_conflict(const Layout *pinned);
-extern const char *settings_machine_id_problem(const Layout *layout);
-pg_noreturn extern void settings_reject_machine_id(const Layout *layout);
+
+extern int max_drift_setting;
 
 static inline int
 settings_max_drift_ms(void)

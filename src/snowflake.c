@@ -7,11 +7,14 @@
  */
 #include "postgres.h"
 
+#include "citus.h"
 #include "compat.h"
 #include "generator/generate.h"
+#include "generator/machine_id.h"
 #include "planner/planner.h"
 #include "settings.h"
 #include "snowflake.h"
+#include "state/commit.h"
 #include "state/reservation.h"
 #include "type/min_max.h"
 
@@ -21,8 +24,12 @@ void
 _PG_init(void)
 {
 	settings_init();
+	machine_id_init();
+	MarkGUCPrefixReserved("snowflake");
 
+	citus_init();
 	reservation_init();
+	commit_init();
 	generate_init();
 	planner_init();
 	min_max_init();

@@ -61,6 +61,7 @@ BEGIN
     FOR i IN 1..3000 LOOP
         PERFORM pg_advisory_lock(1);
         $turns{$name}
+        PERFORM pg_sleep(0.003) WHERE i % 50 = 0;  -- so that the other queues up
         PERFORM pg_advisory_unlock(1);
     END LOOP;
 END

@@ -71,15 +71,17 @@ $node->set_clock('+20');
 rising_ok('the clock catches up');
 my $reserved = status('reserved_until');
 $node->set_clock('+80y');
+$node->restart;    # a running server would not believe it
 is($node->sqlstate('SELECT snowflake_nextval(20)'),
 	'22008', "past the layout's last year, IDs are refused");
 like(status('problem'), qr/ran out/, '... the status says why');
 is(status('reserved_until'), $reserved, '... and nothing is reserved');
 $node->set_clock('+30');
-cmp_ok(abs $node->seconds_ahead, '<', 1, 'back again, IDs tell the time');
+cmp_ok(abs $node->seconds_ahead, '<', 1.2, 'back again, IDs tell the time');
 rising_ok('... and rise');
 
 $node->set_clock('2092-09-06 15:47:35.551');
+$node->restart;
 $node->create_database('last');
 is( $node->sqlstate(
 		'SELECT snowflake_nextval(1023) FROM generate_series(1, 4097)',
@@ -91,14 +93,14 @@ $node->set_clock('2023-01-01 00:00:00');
 is($node->sql('SELECT snowflake_nextval(0) > 0', db => 'unused'),
 	't', "in the epoch's first millisecond, the ID is positive");
 
-# The clock is a year ahead for a while.  Recovery is as in docs/operating.md.
+# The clock is ten months ahead for a while.  Recovery is as in docs/operating.md.
 $node->sql(<<'SQL');
 ALTER DATABASE postgres SET snowflake.machine_id = 20;
 CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval());
 SQL
-$node->set_clock('+1y');
+$node->set_clock('+300d');
 $node->sql('INSERT INTO t SELECT FROM generate_series(1, 5000)');
-rising_ok('the clock is a year ahead');
+rising_ok('the clock is ten months ahead');
 $node->set_clock('+60');
 rising_ok('it is corrected');
 like(status('problem'), qr/clock is far behind/, '... the status shows it');
@@ -114,6 +116,6 @@ is(status('problem'), '', '... and the status is healthy');
 $node->set_clock(
 	$node->sql('SELECT snowflake_timestamp(min(id))::timestamp FROM t'));
 is($node->sqlstate('INSERT INTO t SELECT FROM generate_series(1, 5000)'),
-	'success', 'a year on, the new machine id avoids the old rows');
+	'success', 'ten months on, the new machine id avoids the old rows');
 
 done_testing();

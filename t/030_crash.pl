@@ -67,6 +67,7 @@ cmp_ok($node->draw, '>', $drawn[1], 'a reservation after a checkpoint survives')
 # The next reservation is written early, but may not be relied on until flushed.
 $node->sql('SELECT snowflake_reset()');
 $node->set_clock('2040-01-01 00:00:00');
+$node->restart;
 my $steady = $node->session;
 $steady->query_safe('BEGIN; SELECT snowflake_nextval(20)');
 $node->set_clock('2040-01-01 00:00:00.750');

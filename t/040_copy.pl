@@ -14,6 +14,7 @@ my $rows = 3000;
 my $file = $node->script(join '', map { "$_\n" } 1 .. $rows);
 
 $node->sql(<<'SQL');
+SELECT snowflake_pin('default');  -- which inserts catalog rows
 CREATE TABLE plain (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20), n int);
 CREATE TABLE by_setting (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), n int);
 CREATE TABLE as_text (id text COLLATE "C" DEFAULT snowflake_to_text(snowflake_nextval(20)), n int);

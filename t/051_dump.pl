@@ -99,14 +99,13 @@ for my $name (sort keys %dumps)
 
 my $db = new_database();
 $target->sql('\i ' . dump_of($source, 'app', '--schema-only'), db => $db);
-is($target->sql('SELECT pinned FROM snowflake_status', db => $db),
-	'f', '--schema-only carries no layout');
-$target->sql("SELECT snowflake_pin('$layout')", db => $db, user => 'keeper');
+is($target->sql('SELECT pinned, layout FROM snowflake_status', db => $db),
+	"t|$layout", '--schema-only carries the layout');
 
 # From here on the database is in use, by a session that stays connected.
 my $session = $target->session($db);
 cmp_ok($session->query_safe('BEGIN; SELECT snowflake_nextval(20)'),
-	'<', $highest, 'after snowflake_pin() it draws by its own clock');
+	'<', $highest, '... but no reservation');
 $target->sql('\i ' . dump_of($source, 'app', '--data-only', '--disable-triggers'),
 	db => $db);
 cmp_ok($session->query_safe('SELECT snowflake_nextval(20)'),

@@ -48,7 +48,7 @@ sub blocks
 	$session->query_safe("BEGIN; $first");
 	my $client = $node->spawn($second, \my $stdout, \my $stderr);
 	$node->await_wait('Lock');
-	$session->query_safe($then) if $then;
+	ref $then ? $then->() : $session->query_safe($then) if $then;
 	$session->query_safe('COMMIT');
 	$session->quit;
 	$client->finish;
@@ -63,6 +63,50 @@ is( blocks(
 		"$draw < 2 ^ 53"),
 	"t\n",
 	'a draw waits for a reset, and uses the new layout');
+
+# The reset's snapshot is older than the row that it waits for.
+$node->sql("SELECT snowflake_reset(), snowflake_pin('default'); TRUNCATE t");
+for my $change (
+	sprintf($move, 8, 14) =~ s/BEGIN/BEGIN ISOLATION LEVEL REPEATABLE READ/r,
+	"SELECT snowflake_reset(), snowflake_pin('default'), snowflake_advance(max(id)) FROM t")
+{
+	blocks("SELECT snowflake_advance(snowflake_nextval(1) + snowflake_span('1 hour')); INSERT INTO t DEFAULT VALUES",
+		$change);
+	is($node->sql('SELECT snowflake_nextval(0) > max(id) FROM t'),
+		't', 'a change of layout clears rows that its snapshot misses');
+}
+
+is( blocks(
+		$draw, 'SELECT FROM snowflake_reset()',
+		sub {
+			is($node->sql("SET lock_timeout = '10s'; SELECT pinned FROM snowflake_status"),
+				't', 'a waiting reset lets snowflake_status through');
+		}),
+	'',
+	'... and then goes on');
+
+# 14 has no unlogged sequences.
+if ($node->pg_version >= 15)
+{
+	my $alter = join '', map { "ALTER SEQUENCE snowflake_internal.$_ SET %1\$s;" } qw(reserved_until pinned_layout);
+	my $before = $node->sql("SELECT snowflake_pin('twitter'); SELECT snowflake_nextval(20)");
+
+	$node->sql(sprintf $alter, 'UNLOGGED');
+	is($node->sqlstate($_), '55000', "unlogged sequences refuse $_")
+	  for $draw, "BEGIN; SELECT snowflake_reset(), snowflake_pin('javascript')";
+	like($node->sql('SELECT problem FROM snowflake_status'), qr/unlogged/, '... and the status says why');
+	$node->sql('CHECKPOINT');
+	$node->crash;
+	$node->start;
+	$node->sql(sprintf $alter, 'LOGGED');
+	cmp_ok($node->draw, '>', $before + 0, '... and nothing is lost, even in a crash');
+}
+
+my ($report) = PostgreSQL::Test::Utils::run_command(
+	[ 'check_postgres', '--action=sequence', '--host', $node->host, '--port', $node->port,
+		'--dbuser', $node->sql('SELECT current_user') ]);
+like($report, qr/^POSTGRES_SEQUENCE OK.*reserved_until=0%/, 'check_postgres finds the sequences empty');
+
 $node->sql('DROP TABLE t');
 is(blocks('SELECT snowflake_machine(1)', 'SELECT FROM snowflake_reset()'),
 	'', 'a reset waits for a transaction that decoded');

@@ -113,11 +113,11 @@ my %old = map { $_ => $node->session($_) } qw(app unused);
 $old{app}->query_safe('SELECT pg_advisory_lock(0), snowflake_nextval()');
 $old{unused}->query_safe('TABLE snowflake_status');
 is(library_of($old{app}), "$tree/snowflake.so", 'connections use the library of 1.0');
-my @writers = map { start_writer($_) } 1, 2;
+my @writers = map { start_writer($_) } 1 .. 3;
 
 symlink $new_library, "$tree/new.so" or die "symlink: $!";
 rename "$tree/new.so", "$tree/snowflake.so" or die "rename: $!";
-push @writers, map { start_writer($_) } 3, 4;
+push @writers, map { start_writer($_) } 4 .. 6;
 let_time_pass();
 
 my $new = $node->session('app');
@@ -139,7 +139,7 @@ $old{app}->quit;
 $_->{run}->finish for @writers;
 is(join('', map { $_->{errors} } @writers), '', 'no insert failed, so no ID came twice');
 cmp_ok($node->sql('SELECT count(*) FROM busy', db => 'app'), '>', 10_000, '... of many');
-cmp_ok($node->seconds_ahead(db => 'app'), '<', 3, '... and IDs stayed near the clock');
+cmp_ok($node->seconds_ahead(db => 'app'), '<', 2, '... and IDs stayed near the clock');
 is($node->sql($contents, db => 'app'), $as_released, 'all that 1.0 made reads the same');
 
 my $first = $old{unused}->query_safe('SELECT snowflake_nextval()');

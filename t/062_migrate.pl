@@ -174,6 +174,7 @@ is( $node->sql(
 is($node->sql(block_with('exhausted_at'), db => 'level'),
 	'2039-09-07 15:47:35.552+00', 'the 1970 layout lasts as the page says');
 $node->set_clock('2039-09-07 15:47:36');
+$node->restart;    # a running server would not believe it
 is($node->sqlstate('INSERT INTO events DEFAULT VALUES', db => 'level'),
 	'22008', 'after that, an insert fails');
 cmp_ok($node->sql('SELECT next_event_id(5)', db => 'far_ahead'),

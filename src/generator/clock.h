@@ -23,6 +23,18 @@
 /* The last millisecond that a timestamptz can show. */
 #define MAX_TIMESTAMP_MS (END_TIMESTAMP / US_PER_MS + POSTGRES_EPOCH_MS - 1)
 
+/* What a server remembers of its clock, to notice when that jumps. */
+typedef struct ClockWatch
+{
+	int64 last_wall_ms;
+	int64 offset_ms; /* from the steady clock to the time that we believe */
+	int64 regressions;
+	bool has_leapt; /* was the last reading not believed? */
+} ClockWatch;
+
+extern void clock_watch_init(ClockWatch *watch);
+extern int64 clock_watch_read(ClockWatch *watch, int64 last_id_ms);
+
 /* The millisecond that holds t.  Infinities fall outside every timestamp. */
 static inline int64
 timestamp_to_ms(TimestampTz t)

@@ -19,6 +19,7 @@
 
 #include "generator/clock.h"
 #include "generator/counter.h"
+#include "generator/promotion.h"
 #include "settings.h"
 
 /*
@@ -40,28 +41,31 @@
 #define SHARED_LIMIT_MS (DEFAULT_MAX_DRIFT_MS + DRIFT_MARGIN_MS)
 
 /*
- * Takes the lock and returns the clock.  Readings under the lock are in order,
+ * Takes the lock and returns the time.  Readings under the lock are in order,
  * so one that is lower than the last is a true step back.
  */
 static int64
-lock_and_read_clock(void)
+lock_and_read_clock(const StoredState *stored)
 {
-	int64 now;
-
 	shared_attach();
 	LWLockAcquire(&shared_state()->lock, LW_EXCLUSIVE);
-	now = clock_wall_ms();
-	if (now < shared_state()->last_clock)
-		shared_state()->clock_regressions++;
-	shared_state()->last_clock = now;
-
-	return now;
+	return clock_watch_read(&shared_state()->clock, stored->until);
 }
 
+/* A leap of the clock is logged here, as that is too slow to do under the lock. */
 static void
 unlock(void)
 {
-	LWLockRelease(&shared_state()->lock);
+	SharedState *shared = shared_state();
+	bool log_leap = shared->clock.has_leapt && !shared->leap_logged;
+
+	shared->leap_logged = shared->clock.has_leapt;
+	LWLockRelease(&shared->lock);
+
+	if (unlikely(log_leap))
+		ereport(LOG,
+				(errmsg("snowflake IDs ignore the clock, which has leapt ahead by more than a year"),
+				 errhint("Correct the clock. If it is right, restart the server.")));
 }
 
 static void
@@ -133,9 +137,41 @@ raise_counter(Counter *counter, Position to)
 		counter->next = to;
 }
 
+/*
+ * Where a millisecond begins.  If each began at 0, so would all IDs of a quiet
+ * table, and id % n would put them on one shard.  The salt is new at each start
+ * of the server, so that a clone with the same machine id seldom meets us.
+ */
+static Position
+first_position(int64 ms, const Layout *layout)
+{
+	uint32 hash = murmurhash32((uint32) ms ^ shared_state()->salt);
+
+	return (Position){ms,
+					  (int32) (hash & field_max(layout->sequence_bits) / 4)};
+}
+
+/* Where a counter starts that knows only what is stored. */
+static Position
+starting_position(const StoredState *stored, int64 now)
+{
+	return first_position(promotion_first_safe_ms(stored, now),
+						  &stored->layout);
+}
+
+static int64
+former_until(const Counter *slot, const StoredState *stored)
+{
+	if (slot->database != MyDatabaseId)
+		return 0;
+	if (slot->relfilenumber == stored->relfilenumber)
+		return slot->former_until;
+	return Max(slot->former_until, slot->next.ms + 1);
+}
+
 /* Finds or makes the counter for what the locked store holds. */
 static Counter *
-load_counter(const StoredState *stored)
+load_counter(const StoredState *stored, int64 now)
 {
 	Counter *counter = find_counter(stored);
 
@@ -145,6 +181,8 @@ load_counter(const StoredState *stored)
 		*counter = (Counter){
 			.database = MyDatabaseId,
 			.relfilenumber = stored->relfilenumber,
+			.until = -1,
+			.former_until = former_until(counter, stored),
 			.max_lead_us = PG_INT64_MIN,
 		};
 	}
@@ -155,7 +193,7 @@ load_counter(const StoredState *stored)
 	 * The value tells the two apart, since a reservation only rises.
 	 */
 	if (counter->until != stored->until)
-		raise_counter(counter, (Position){stored->until, 0});
+		raise_counter(counter, starting_position(stored, now));
 	counter->until = stored->until;
 	note_use(counter);
 
@@ -186,13 +224,8 @@ next_position(Position unused, const Layout *layout, int64 now)
 	uint32 capacity = 1U << layout->sequence_bits;
 	Position next = unused;
 
-	/*
-	 * If each millisecond began at 0, so would all IDs of a quiet table, and
-	 * id % n would put them on one shard.
-	 */
 	if (now > unused.ms)
-		next = (Position){
-			now, (int32) (murmurhash32((uint32) now) & ((capacity - 1) / 4))};
+		next = first_position(now, layout);
 	else if (unused.sequence >= (int32) capacity)
 		next = (Position){unused.ms + 1, 0};
 
@@ -258,7 +291,7 @@ cut_batch(Counter *counter, const StoredState *durable, int length, int64 now,
 TakeResult
 counter_take(const StoredState *durable, int length, Batch *batch)
 {
-	int64 now = lock_and_read_clock();
+	int64 now = lock_and_read_clock(durable);
 	Counter *counter = find_counter(durable);
 	TakeResult result = cut_batch(counter, durable, length, now, batch);
 	bool log_drift = result == TAKE_OK && should_log_drift(counter, now);
@@ -315,25 +348,41 @@ reject_time(const Layout *layout, int64 ms)
 			 errhint("Correct the server's clock, or choose a layout with a later epoch or more time bits.")));
 }
 
+static int64
+next_ms(const Counter *counter, const Layout *layout, int64 now)
+{
+	Position unused = past_other_databases(counter->next, layout, now);
+
+	return next_position(unused, layout, now).ms;
+}
+
 /*
- * Returns the reservation that the next ID needs, with slack milliseconds to
- * spare.  The caller holds the store's pages exclusively, and writes the result
- * before it lets go.
+ * Returns a time below which the counter may go on, with slack milliseconds to
+ * spare.  The caller holds the store's pages exclusively.  If the result is
+ * past the stored reservation, it writes that before it lets go.
  */
 int64
 counter_reserve(const StoredState *stored, int64 slack)
 {
 	const Layout *layout = &stored->layout;
-	int64 now = lock_and_read_clock();
-	Counter *counter = load_counter(stored);
-	Position unused = past_other_databases(counter->next, layout, now);
-	int64 ms = next_position(unused, layout, now).ms;
-	int64 until = stored->until;
+	int64 now = lock_and_read_clock(stored);
+	Counter *counter = find_counter(stored);
+	int64 ms;
+	int64 until;
 
-	if (ms + slack >= until && layout_holds_ms(layout, ms))
-		until = slack + Max(now + RESERVE_AHEAD_OF_CLOCK_MS,
-							ms + RESERVE_AHEAD_OF_COUNTER_MS);
-	counter->until = until;
+	/*
+	 * Use up our own time before skipping past another library's.  Two that
+	 * skipped at once would drive each other ever further ahead of the clock.
+	 */
+	if (counter == NULL || counter->until > stored->until ||
+		next_ms(counter, layout, now) + slack >= counter->until)
+		counter = load_counter(stored, now);
+
+	ms = next_ms(counter, layout, now);
+	if (ms + slack >= counter->until && layout_holds_ms(layout, ms))
+		counter->until = slack + Max(now + RESERVE_AHEAD_OF_CLOCK_MS,
+									 ms + RESERVE_AHEAD_OF_COUNTER_MS);
+	until = counter->until;
 	unlock();
 
 	if (!layout_holds_ms(layout, ms))
@@ -341,18 +390,21 @@ counter_reserve(const StoredState *stored, int64 slack)
 	return until;
 }
 
-/* Like counter_reserve(), but only if the clock is within margin of it. */
+/*
+ * Like counter_reserve(), but only if the reservation is this counter's, and the
+ * clock is within margin of it.
+ */
 int64
 counter_reserve_early(const StoredState *stored, int64 margin)
 {
-	int64 now = lock_and_read_clock();
-	Counter *counter = load_counter(stored);
-	int64 until = stored->until;
+	int64 now = lock_and_read_clock(stored);
+	Counter *counter = find_counter(stored);
+	int64 until = 0;
 
 	Assert(margin < RESERVE_AHEAD_OF_CLOCK_MS);
-	if (now + margin >= until && layout_holds_ms(&stored->layout, now))
-		until = now + RESERVE_AHEAD_OF_CLOCK_MS;
-	counter->until = until;
+	if (counter != NULL && counter->until == stored->until &&
+		now + margin >= stored->until && layout_holds_ms(&stored->layout, now))
+		until = counter->until = now + RESERVE_AHEAD_OF_CLOCK_MS;
 	unlock();
 
 	return until;
@@ -365,8 +417,7 @@ counter_advance(const StoredState *stored, int64 ms)
 	int64 until = Max(stored->until, ms);
 	Counter *counter;
 
-	lock_and_read_clock();
-	counter = load_counter(stored);
+	counter = load_counter(stored, lock_and_read_clock(stored));
 	raise_counter(counter, (Position){ms, 0});
 	counter->until = until;
 	unlock();
@@ -374,16 +425,42 @@ counter_advance(const StoredState *stored, int64 ms)
 	return until;
 }
 
+/*
+ * A time above the IDs that this database generated with an earlier store, as
+ * far as this server remembers.  pg_restore --clean drops the store, and the
+ * dump that it then loads may be older than the last ID.
+ */
+int64
+counter_former_until(const StoredState *stored)
+{
+	int64 until;
+
+	lock_and_read_clock(stored);
+	until = former_until(shared_find_slot(), stored);
+	unlock();
+
+	return until;
+}
+
+/* For a reset, which decides what is to be remembered. */
+void
+counter_set_former_until(const StoredState *stored, int64 until)
+{
+	load_counter(stored, lock_and_read_clock(stored))->former_until = until;
+	unlock();
+}
+
 /* Changes no counter, so it serves a standby and an unpinned database too. */
 CounterStatus
 counter_status(const StoredState *stored)
 {
-	int64 now = lock_and_read_clock();
+	int64 now = lock_and_read_clock(stored);
 	const Counter *counter = find_counter(stored);
-	Position unused = counter ? counter->next : (Position){stored->until, 0};
+	Position unused = counter ? counter->next : starting_position(stored, now);
 	CounterStatus status = {
 		.now = now,
-		.clock_regressions = shared_state()->clock_regressions,
+		.clock_has_leapt = shared_state()->clock.has_leapt,
+		.clock_regressions = shared_state()->clock.regressions,
 		.waits = shared_state()->waits,
 	};
 

@@ -29,6 +29,7 @@ typedef struct CounterStatus
 	int64 now;
 	int64 next_ms; /* the time that an ID generated now would have */
 	bool far_ahead;
+	bool clock_has_leapt;
 	int64 clock_regressions;
 	int64 waits;
 } CounterStatus;
@@ -39,6 +40,8 @@ extern void counter_wait(bool is_first);
 extern int64 counter_reserve(const StoredState *stored, int64 slack);
 extern int64 counter_reserve_early(const StoredState *stored, int64 margin);
 extern int64 counter_advance(const StoredState *stored, int64 ms);
+extern int64 counter_former_until(const StoredState *stored);
+extern void counter_set_former_until(const StoredState *stored, int64 until);
 extern CounterStatus counter_status(const StoredState *stored);
 
 /* Has nobody taken a batch or advanced a counter since this one was taken? */

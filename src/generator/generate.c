@@ -15,6 +15,7 @@
 #include "generator/clock.h"
 #include "generator/counter.h"
 #include "generator/generate.h"
+#include "generator/machine_id.h"
 #include "generator/statement.h"
 #include "settings.h"
 #include "state/reservation.h"
@@ -94,7 +95,7 @@ take_batch(int32 machine_id)
 }
 
 static pg_noinline void
-start_batch(int32 machine_id, int64 tick, bool is_fresh)
+start_batch(int32 machine_id, bool is_argument, int64 tick, bool is_fresh)
 {
 	bool in_bulk = is_fresh && backend.batch.next == backend.batch.end;
 
@@ -104,7 +105,10 @@ start_batch(int32 machine_id, int64 tick, bool is_fresh)
 	backend.tick = tick;
 
 	check_can_write("snowflake_nextval()");
-	reservation_hold(RowExclusiveLock);
+	if (is_argument)
+		machine_id_check_argument(machine_id);
+
+	reservation_hold(STORE_WRITE_LOCK);
 	reservation_look_ahead(); /* first, or the batch would age meanwhile */
 	take_batch(machine_id);
 	backend.until = reservation_known()->until;
@@ -119,47 +123,16 @@ static pg_attribute_always_inline bool
 batch_is_fresh(FunctionCallInfo fcinfo, int64 tick)
 {
 	return !statement_is_new(fcinfo, &backend.statement) &&
-		   tick == backend.tick && reservation_is_held(RowExclusiveLock) &&
+		   tick == backend.tick && reservation_is_held(STORE_WRITE_LOCK) &&
 		   reservation_known()->until == backend.until;
 }
 
-/*
- * Others may have taken later batches than ours.  That breaks no order while
- * their statements overlap with ours.  But inside a function we cannot tell
- * when a statement ends, so there a batch lasts only while it is the newest.
- */
-static pg_attribute_always_inline int64
-next_id(FunctionCallInfo fcinfo, int32 machine_id, bool is_outermost)
-{
-	Batch *batch = &backend.batch;
-	int64 tick = clock_tick();
-	bool is_fresh = batch_is_fresh(fcinfo, tick);
-
-	if (unlikely(!is_fresh || batch->next == batch->end || XactReadOnly ||
-				 !(is_outermost || batch_is_newest(batch))))
-		start_batch(machine_id, tick, is_fresh);
-
-	check_machine_id(&backend.layout, machine_id);
-	backend.last_id =
-		layout_pack(&backend.layout, batch->ms, machine_id, batch->next++);
-
-	return backend.last_id;
-}
-
-/* The machine id is the argument at that position, or else the setting. */
+/* The machine id is the argument at that position, or else the server's own. */
 static pg_attribute_always_inline int32
 get_machine_id(FunctionCallInfo fcinfo, int argno)
 {
 	if (PG_NARGS() <= argno)
-	{
-		if (unlikely(settings_machine_id == NO_MACHINE_ID))
-		{
-			Layout layout = reservation_layout();
-
-			settings_reject_machine_id(&layout);
-		}
-		return settings_machine_id;
-	}
+		return machine_id_own();
 
 	if (unlikely(PG_ARGISNULL(argno)))
 		ereport(ERROR,
@@ -169,11 +142,35 @@ get_machine_id(FunctionCallInfo fcinfo, int argno)
 	return PG_GETARG_INT32(argno);
 }
 
+/*
+ * Others may have taken later batches than ours.  That breaks no order while
+ * their statements overlap with ours.  But inside a function we cannot tell
+ * when a statement ends, so there a batch lasts only while it is the newest.
+ */
+static pg_attribute_always_inline int64
+next_id(FunctionCallInfo fcinfo, int argno, bool is_outermost)
+{
+	int32 machine_id = get_machine_id(fcinfo, argno);
+	Batch *batch = &backend.batch;
+	int64 tick = clock_tick();
+	bool is_fresh = batch_is_fresh(fcinfo, tick);
+
+	if (unlikely(!is_fresh || batch->next == batch->end || XactReadOnly ||
+				 !(is_outermost || batch_is_newest(batch))))
+		start_batch(machine_id, PG_NARGS() > argno, tick, is_fresh);
+
+	check_machine_id(&backend.layout, machine_id);
+	backend.last_id =
+		layout_pack(&backend.layout, batch->ms, machine_id, batch->next++);
+
+	return backend.last_id;
+}
+
 PG_FUNCTION_INFO_V1(snowflake_nextval);
 Datum
 snowflake_nextval(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT64(next_id(fcinfo, get_machine_id(fcinfo, 0),
+	PG_RETURN_INT64(next_id(fcinfo, 0,
 							statement_is_outermost() && !statement_is_fetch()));
 }
 
@@ -188,7 +185,7 @@ snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
 						errmsg("nextval_in_copy() cannot be called from SQL"),
 						errhint("Call snowflake_nextval().")));
 
-	PG_RETURN_INT64(next_id(fcinfo, get_machine_id(fcinfo, 1), true));
+	PG_RETURN_INT64(next_id(fcinfo, 1, true));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_currval);

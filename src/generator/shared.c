@@ -24,6 +24,9 @@ init_shared_state(void *ptr)
 	memset(state, 0, sizeof(SharedState));
 	LWLockInitialize(&state->lock, LWLockNewTrancheId());
 	pg_atomic_init_u64(&state->uses, 0);
+	clock_watch_init(&state->clock);
+	if (!pg_strong_random(&state->salt, sizeof(state->salt)))
+		elog(ERROR, "could not generate a random number");
 }
 
 void

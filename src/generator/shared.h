@@ -10,6 +10,7 @@
 
 #include "port/atomics.h"
 
+#include "generator/clock.h"
 #include "layout/layout.h"
 
 /* If more databases than this generate IDs, they take each other's slots. */
@@ -24,11 +25,12 @@ typedef struct Position
 typedef struct Counter
 {
 	Oid database;
-	Oid relfilenumber; /* of the store that it was started from */
-	Position next;	   /* the first that is not handed out */
-	int64 until;	   /* the reservation as this counter last saw it */
-	int64 max_lead_us; /* see may_move_on() */
-	uint64 last_use;   /* SharedState.uses at that time */
+	Oid relfilenumber;	/* of the store that it was started from */
+	Position next;		/* the first that is not handed out */
+	int64 until;		/* it may use the time from next up to this */
+	int64 former_until; /* see counter_former_until() */
+	int64 max_lead_us;	/* see may_move_on() */
+	uint64 last_use;	/* SharedState.uses at that time */
 	bool drift_logged;
 } Counter;
 
@@ -36,8 +38,9 @@ typedef struct SharedState
 {
 	LWLock lock;
 	pg_atomic_uint64 uses; /* of any counter; read without the lock too */
-	int64 last_clock;
-	int64 clock_regressions;
+	ClockWatch clock;
+	bool leap_logged;
+	uint32 salt; /* see first_position() */
 	int64 waits;
 
 	/* The latest position of any database, for each sequence width. */

@@ -41,9 +41,32 @@ get_layout(FunctionCallInfo fcinfo, int argno)
 	if (PG_NARGS() > argno)
 		return PG_GETARG_LAYOUT(argno);
 	if (likely(reservation_known()->pinned &&
-			   reservation_is_held(AccessShareLock)))
+			   reservation_is_held(STORE_READ_LOCK)))
 		return reservation_known()->layout;
 	return look_up_layout(fcinfo);
+}
+
+/*
+ * Under the database's layout, IDs below this are keys from before an adoption,
+ * and have no fields.  It is 0 if there are none.  Call get_layout() first.
+ */
+static pg_attribute_always_inline int64
+get_first_dated_id(FunctionCallInfo fcinfo, int argno)
+{
+	return PG_NARGS() > argno ? 0 : reservation_known()->first_dated_id;
+}
+
+/* Is the first argument such a key?  Any other negative number is an error. */
+static pg_attribute_always_inline bool
+is_old_key(FunctionCallInfo fcinfo)
+{
+	int64 first_dated_id = get_first_dated_id(fcinfo, 1);
+
+	if (likely(PG_GETARG_INT64(0) >= first_dated_id))
+		return false;
+	if (first_dated_id == 0)
+		layout_reject_negative_id(PG_GETARG_INT64(0));
+	return true;
 }
 
 static inline TimestampTz
@@ -75,7 +98,9 @@ snowflake_timestamp(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, checked_id(PG_GETARG_INT64(0))));
+	if (is_old_key(fcinfo))
+		PG_RETURN_NULL();
+	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, PG_GETARG_INT64(0)));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_machine);
@@ -84,7 +109,9 @@ snowflake_machine(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	PG_RETURN_INT32(layout_machine_of(&layout, checked_id(PG_GETARG_INT64(0))));
+	if (is_old_key(fcinfo))
+		PG_RETURN_NULL();
+	PG_RETURN_INT32(layout_machine_of(&layout, PG_GETARG_INT64(0)));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_sequence);
@@ -93,7 +120,9 @@ snowflake_sequence(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	PG_RETURN_INT32(layout_sequence_of(&layout, checked_id(PG_GETARG_INT64(0))));
+	if (is_old_key(fcinfo))
+		PG_RETURN_NULL();
+	PG_RETURN_INT32(layout_sequence_of(&layout, PG_GETARG_INT64(0)));
 }
 
 /* Working out the row type costs far more than decoding, and it never changes. */
@@ -123,13 +152,16 @@ Datum
 snowflake_decode(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
-	int64 id = checked_id(PG_GETARG_INT64(0));
-	Datum values[] = {
-		TimestampTzGetDatum(timestamp_of(&layout, id)),
-		Int32GetDatum(layout_machine_of(&layout, id)),
-		Int32GetDatum(layout_sequence_of(&layout, id)),
-	};
+	int64 id = PG_GETARG_INT64(0);
+	Datum values[3];
 	bool nulls[lengthof(values)] = {false};
+
+	if (is_old_key(fcinfo))
+		PG_RETURN_NULL();
+
+	values[0] = TimestampTzGetDatum(timestamp_of(&layout, id));
+	values[1] = Int32GetDatum(layout_machine_of(&layout, id));
+	values[2] = Int32GetDatum(layout_sequence_of(&layout, id));
 
 	return HeapTupleGetDatum(heap_form_tuple(decoded_row_type(fcinfo), values,
 											 nulls));
@@ -173,17 +205,18 @@ Datum
 snowflake_lower_bound(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
+	int64 first_dated_id = get_first_dated_id(fcinfo, 1);
 	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
 
 	/* Round up: the IDs of a time unit that has begun are earlier than t. */
 	int64 ms = timestamp_to_ms(t) + (t % US_PER_MS != 0);
 
 	if (ms <= layout.epoch)
-		PG_RETURN_INT64(0);
+		PG_RETURN_INT64(first_dated_id);
 	ms += layout_unit_ms(&layout) - 1;
 	if (TIMESTAMP_IS_NOEND(t) || !layout_holds_ms(&layout, ms))
 		PG_RETURN_INT64(PG_INT64_MAX);
-	PG_RETURN_INT64(layout_compose(&layout, ms, 0, 0));
+	PG_RETURN_INT64(Max(layout_compose(&layout, ms, 0, 0), first_dated_id));
 }
 
 /* A day counts as 24 hours, and a part of a time unit as nothing. */

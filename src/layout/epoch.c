@@ -18,7 +18,61 @@ typedef enum Reading
 	READING_OK,
 	READING_INVALID,
 	READING_MOVING, /* "now", "today" and the like */
+	READING_ABBREVIATION,
+	READING_POSIX_OFFSET,
 } Reading;
+
+/*
+ * The abbreviations that the server's own files for timezone_abbreviations
+ * disagree on, and two more that name several zones in common use.
+ */
+static bool
+is_ambiguous_abbreviation(const char *field)
+{
+	static const char *const names[] = {"ast", "bst", "cst",  "east",
+										"est", "ist", "sast", "wst"};
+
+	for (int i = 0; i < (int) lengthof(names); i++)
+		if (strcmp(field, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* The server reads GMT+8 as POSIX does, west of Greenwich; people mean east. */
+static bool
+is_posix_offset(const char *field)
+{
+	const char *sign = strpbrk(field, "+-");
+
+	return sign != NULL && sign > field && isalpha((unsigned char) sign[-1]) &&
+		   sign[1 + strspn(sign + 1, "0123456789:")] == '\0' &&
+		   strpbrk(sign, "123456789") != NULL;
+}
+
+/* Looks for words that the server would read, but not always in the same way. */
+static Reading
+check_words(char **field, const int *ftype, int nfields)
+{
+	for (int i = 0; i < nfields; i++)
+	{
+		int word;
+
+		if (is_ambiguous_abbreviation(field[i]))
+			return READING_ABBREVIATION;
+		if (i > 0 && is_posix_offset(field[i]))
+			return READING_POSIX_OFFSET;
+		if (ftype[i] == DTK_STRING &&
+			DecodeSpecial(i, field[i], &word) == RESERV &&
+			(word == DTK_NOW || word == DTK_TODAY || word == DTK_TOMORROW ||
+			 word == DTK_YESTERDAY))
+			return READING_MOVING;
+
+		/* Under the Australian abbreviations, this would be a zone. */
+		if (strcmp(field[i], "sat") == 0)
+			field[i] = "saturday";
+	}
+	return READING_OK;
+}
 
 static Reading
 read_date(const char *str, TimestampTz *result)
@@ -31,21 +85,15 @@ read_date(const char *str, TimestampTz *result)
 	struct pg_tm tm;
 	fsec_t fsec;
 	int tz;
+	Reading reading;
 
 	if (ParseDateTime(str, buffer, sizeof(buffer), field, ftype, MAXDATEFIELDS,
 					  &nfields) != 0)
 		return READING_INVALID;
 
-	for (int i = 0; i < nfields; i++)
-	{
-		int word;
-
-		if (ftype[i] == DTK_STRING &&
-			DecodeSpecial(i, field[i], &word) == RESERV &&
-			(word == DTK_NOW || word == DTK_TODAY || word == DTK_TOMORROW ||
-			 word == DTK_YESTERDAY))
-			return READING_MOVING;
-	}
+	reading = check_words(field, ftype, nfields);
+	if (reading != READING_OK)
+		return reading;
 
 	if (DecodeDateTimeSoftly(field, ftype, nfields, &dtype, &tm, &fsec, &tz) !=
 		0)
@@ -59,7 +107,10 @@ read_date(const char *str, TimestampTz *result)
 	return READING_OK;
 }
 
-/* The parser takes the field order and the default zone from globals. */
+/*
+ * The parser takes the field order and the default zone from globals.  From
+ * PostgreSQL 18 on, it also caches what abbreviations mean in that zone.
+ */
 static Reading
 read_date_in_utc(const char *str, int order, TimestampTz *result)
 {
@@ -71,12 +122,14 @@ read_date_in_utc(const char *str, int order, TimestampTz *result)
 	{
 		DateOrder = order;
 		session_timezone = pg_tzset("GMT");
+		ClearTimeZoneAbbrevCache();
 		reading = read_date(str, result);
 	}
 	PG_FINALLY();
 	{
 		DateOrder = session_order;
 		session_timezone = session_zone;
+		ClearTimeZoneAbbrevCache();
 	}
 	PG_END_TRY();
 
@@ -97,6 +150,10 @@ epoch_from_date(const char *str, int64 *epoch)
 
 		if (reading == READING_MOVING)
 			return "The epoch must be a fixed time, not one that moves with the clock.";
+		if (reading == READING_ABBREVIATION)
+			return "The abbreviation stands for more than one time zone. Write an offset such as +05:30, or a name such as Asia/Kolkata.";
+		if (reading == READING_POSIX_OFFSET)
+			return "After a zone's name, an offset can mean east or west of Greenwich. Write the offset alone, as in +08 for east.";
 		if (reading == READING_INVALID)
 			continue;
 		if (!TIMESTAMP_IS_NOBEGIN(agreed) && instant != agreed)
@@ -113,12 +170,20 @@ epoch_from_date(const char *str, int64 *epoch)
 	return NULL;
 }
 
-/*
- * Some numbers are valid as milliseconds, all in January or February 1970,
- * but were far more likely meant as something else.  Returns what, or NULL.
- */
-const char *
-epoch_lookalike(int64 number)
+/* For an epoch in whole seconds. */
+char *
+epoch_to_date(int64 epoch)
+{
+	pg_time_t seconds = epoch / MS_PER_SECOND;
+	char date[MAXDATELEN];
+
+	pg_strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S+00",
+				pg_gmtime(&seconds));
+	return pstrdup(date);
+}
+
+static const char *
+lookalike(int64 number)
 {
 	int64 month = number / 100 % 100;
 	int64 day = number % 100;
@@ -131,4 +196,17 @@ epoch_lookalike(int64 number)
 	if (number >= 1000000000 && number < INT64CONST(4102444800))
 		return "Unix seconds"; /* from 2001 to 2099 */
 	return NULL;
+}
+
+/*
+ * Some numbers are valid as milliseconds, all in January or February 1970,
+ * but were far more likely meant as something else.  Says so, or returns NULL.
+ */
+const char *
+epoch_slip(int64 epoch)
+{
+	if (lookalike(epoch) == NULL)
+		return NULL;
+	return psprintf("The epoch looks like %s, but a number is read as Unix milliseconds.",
+					lookalike(epoch));
 }

@@ -6,6 +6,7 @@
 #define SNOWFLAKE_EPOCH_H
 
 extern const char *epoch_from_date(const char *str, int64 *epoch);
-extern const char *epoch_lookalike(int64 number);
+extern char *epoch_to_date(int64 epoch);
+extern const char *epoch_slip(int64 epoch);
 
 #endif /* SNOWFLAKE_EPOCH_H */

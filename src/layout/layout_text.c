@@ -9,7 +9,6 @@
 #include "layout/epoch.h"
 #include "layout/layout_text.h"
 
-#define BLANKS " \t\n\r\f\v"
 #define SEPARATORS BLANKS ",;"
 #define KEY_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 

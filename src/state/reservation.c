@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
@@ -29,6 +30,9 @@
 StoredState known_state;
 LOCKMODE known_lock_mode = NoLock;
 
+static bool was_used = false;
+static XLogRecPtr flushed_lsn = InvalidXLogRecPtr;
+
 /*
  * A pinned layout changes only when the store is reset, altered or dropped.
  * Each of those sends an invalidation of its sequences to every backend.
@@ -41,9 +45,11 @@ forget_on_invalidation(Datum arg, Oid relid)
 }
 
 static void
-forget_lock(XactEvent event, void *arg)
+forget_transaction(XactEvent event, void *arg)
 {
 	known_lock_mode = NoLock;
+	if (event != XACT_EVENT_PRE_COMMIT)
+		was_used = false;
 }
 
 static void
@@ -58,7 +64,7 @@ void
 reservation_init(void)
 {
 	CacheRegisterRelcacheCallback(forget_on_invalidation, (Datum) 0);
-	RegisterXactCallback(forget_lock, NULL);
+	RegisterXactCallback(forget_transaction, NULL);
 	RegisterSubXactCallback(forget_lock_on_rollback, NULL);
 }
 
@@ -76,13 +82,13 @@ check_can_write(const char *action)
 				 RecoveryInProgress() ?
 					 errhint("Connect to the primary server.") :
 					 errhint("Use a read-write transaction.")));
-	PreventCommandIfParallelMode(action);
+	if (IsParallelWorker())
+		PreventCommandIfParallelMode(action);
 }
 
 /*
  * Makes a reset and DROP EXTENSION wait for this transaction, and catches up
- * with any that came before.  Readers pass AccessShareLock, and writers
- * RowExclusiveLock.
+ * with any that came before.  mode is STORE_READ_LOCK or STORE_WRITE_LOCK.
  */
 void
 reservation_hold(LOCKMODE mode)
@@ -95,6 +101,21 @@ reservation_hold(LOCKMODE mode)
 		store_lock(mode);
 
 	known_lock_mode = Max(known_lock_mode, mode);
+	was_used |= mode == STORE_WRITE_LOCK;
+}
+
+/* Has this transaction generated, pinned or advanced, in any subtransaction? */
+bool
+reservation_was_used(void)
+{
+	return was_used;
+}
+
+/* The WAL that all IDs of this backend depend on. */
+XLogRecPtr
+reservation_flushed_lsn(void)
+{
+	return flushed_lsn;
 }
 
 /* What the store holds now, flushed or not.  Works on a standby. */
@@ -110,71 +131,73 @@ reservation_read(void)
 	return stored;
 }
 
-static void
-check_intact(const StoredState *stored)
-{
-	if (stored->damaged)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
-				 errdetail("The layout and the time of the last snowflake ID are lost."),
-				 errhint("In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
-}
-
 /* The database's layout, or that of the settings until one is pinned. */
 Layout
 reservation_layout(void)
 {
-	reservation_hold(AccessShareLock);
+	reservation_hold(STORE_READ_LOCK);
 	if (!known_state.pinned)
 	{
 		StoredState stored = reservation_read();
 
-		check_intact(&stored);
+		store_check(&stored, false);
 		known_state = stored;
 		known_state.until = 0;
 	}
 	return known_state.pinned ? known_state.layout : settings_layout();
 }
 
+/* IDs below this are keys from before an adoption, and have no time. */
+int64
+reservation_first_dated_id(void)
+{
+	(void) reservation_layout();
+	return known_state.first_dated_id;
+}
+
 /* counter_reserve() or one of its kind. */
 typedef int64 (*MoveCounter)(const StoredState *stored, int64 arg);
 
 /*
- * Pins layout unless one is pinned, and stores the reservation that move()
- * returns; nothing, if that throws.  Returns the WAL that *after depends on.
+ * Pins layout unless one is pinned, and raises the reservation to what move()
+ * returns; nothing, if that throws.  The result has that time, not flushed yet.
  */
-static XLogRecPtr
-update(const Layout *layout, MoveCounter move, int64 arg, StoredState *after)
+static StoredState
+update(const Layout *layout, MoveCounter move, int64 arg)
 {
 	Store store;
 	StoredState before;
+	StoredState after;
+	int64 until;
 
-	reservation_hold(RowExclusiveLock);
+	reservation_hold(STORE_WRITE_LOCK);
 	shared_attach(); /* now, rather than with the pages locked */
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
-	check_intact(&before);
+	store_check(&before, true);
 
-	*after = before;
-	after->pinned = true;
+	after = before;
+	after.pinned = true;
 	if (!before.pinned)
-		after->layout = *layout;
-	after->until = move(after, arg);
-	Assert(after->until >= before.until);
+		after.layout = *layout;
+	until = move(&after, arg);
 
-	if (!before.pinned || after->until != before.until)
-		store_write(&store, after);
+	after.until = Max(before.until, until);
+	if (!before.is_written || after.until != before.until)
+		store_write(&store, &after);
+	store_close(&store);
 
-	return store_close(&store);
+	after.until = until;
+	return after;
 }
 
 static void
 update_durably(const Layout *layout, MoveCounter move, int64 arg)
 {
-	StoredState after;
+	StoredState after = update(layout, move, arg);
 
-	XLogFlush(update(layout, move, arg, &after));
+	XLogFlush(after.lsn);
+	flushed_lsn = Max(flushed_lsn, after.lsn);
 	known_state = after;
 }
 
@@ -194,26 +217,20 @@ void
 reservation_look_ahead(void)
 {
 	static int64 done_for = 0;
-	StoredState ours = known_state;
-	StoredState unflushed;
-	int64 left = ours.until - clock_wall_ms();
+	Layout layout = known_state.layout;
+	int64 left = known_state.until - clock_wall_ms();
 
-	if (left <= 0 || left > LOOK_AHEAD_MS || done_for == ours.until)
+	if (left <= 0 || left > LOOK_AHEAD_MS || done_for == known_state.until)
 		return;
 
-	done_for = ours.until;
-	XLogSetAsyncXactLSN(update(&ours.layout, counter_reserve_early,
-							   LOOK_AHEAD_MS, &unflushed));
+	done_for = known_state.until;
+	XLogSetAsyncXactLSN(update(&layout, counter_reserve_early, LOOK_AHEAD_MS).lsn);
 }
 
-/* Pins layout if none is pinned, and returns the one that is. */
-Layout
-reservation_pin(const Layout *layout)
-{
-	return reservation_advance(layout, 0);
-}
-
-/* The same, and sees to it that no later ID has a time before ms. */
+/*
+ * Pins layout if none is pinned, and returns the one that is.  No later ID has
+ * a time before ms.
+ */
 Layout
 reservation_advance(const Layout *layout, int64 ms)
 {

@@ -18,11 +18,13 @@ extern LOCKMODE known_lock_mode;
 extern void reservation_init(void);
 extern void check_can_write(const char *action);
 extern void reservation_hold(LOCKMODE mode);
+extern bool reservation_was_used(void);
+extern XLogRecPtr reservation_flushed_lsn(void);
 extern StoredState reservation_read(void);
 extern Layout reservation_layout(void);
+extern int64 reservation_first_dated_id(void);
 extern void reservation_renew(const Layout *layout, int64 slack);
 extern void reservation_look_ahead(void);
-extern Layout reservation_pin(const Layout *layout);
 extern Layout reservation_advance(const Layout *layout, int64 ms);
 
 /*

@@ -11,9 +11,12 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "citus.h"
 #include "generator/clock.h"
 #include "generator/counter.h"
+#include "generator/machine_id.h"
 #include "settings.h"
+#include "state/declaration.h"
 #include "state/reservation.h"
 
 enum
@@ -43,6 +46,9 @@ ms_to_interval_datum(int64 ms)
 static const char *
 clock_problem(const CounterStatus *status)
 {
+	if (status->clock_has_leapt)
+		return psprintf("The clock has leapt ahead by more than a year. Until it returns or the server restarts, IDs ignore it and run on from %s.",
+						ms_to_cstring(status->next_ms));
 	if (!status->far_ahead)
 		return NULL;
 	return psprintf("The clock is far behind the IDs, whose time runs on from %s.",
@@ -66,15 +72,25 @@ lifetime_problem(const Layout *layout, int64 next_ms)
 	return NULL;
 }
 
+static const char *
+citus_problem(const StoredState *stored)
+{
+	if (citus_group_id() == NOT_CITUS || !declaration_is_missing(stored))
+		return NULL;
+	return "The Citus workers have not been given the layout. Call snowflake_pin(snowflake_current_layout()).";
+}
+
 /* All that is wrong with a database whose layout is known, or NULL. */
 static const char *
 list_problems(const StoredState *stored, const CounterStatus *status)
 {
 	const char *problems[] = {
+		store_problem(stored),
 		lifetime_problem(&stored->layout, status->next_ms),
 		clock_problem(status),
 		stored->pinned ? settings_conflict(&stored->layout) : NULL,
-		settings_machine_id_problem(&stored->layout),
+		machine_id_look_up(&stored->layout).problem,
+		citus_problem(stored),
 	};
 	const char *list = NULL;
 
@@ -84,25 +100,34 @@ list_problems(const StoredState *stored, const CounterStatus *status)
 	return list;
 }
 
+/* Sets the layout to go by.  If there is none, says why and sets the default. */
+static const char *
+find_layout(StoredState *stored)
+{
+	const char *problem = NULL;
+
+	if (stored->fault)
+		problem = store_problem(stored);
+	else if (!stored->pinned)
+		problem = settings_try_layout(&stored->layout);
+
+	if (problem)
+		stored->layout = layout_default();
+	return problem;
+}
+
 PG_FUNCTION_INFO_V1(snowflake_status);
 Datum
 snowflake_status(PG_FUNCTION_ARGS)
 {
 	StoredState stored = reservation_read();
-	const char *problem = NULL;
+	const char *problem = find_layout(&stored);
+	MachineId machine_id = machine_id_look_up(&stored.layout);
 	CounterStatus status;
 	Datum values[NUM_COLUMNS];
 	bool nulls[NUM_COLUMNS] = {false};
 	TupleDesc row_type;
 
-	if (stored.damaged)
-		problem =
-			"The sequences in schema " STORE_SCHEMA
-			" were altered, so no ID can be generated until snowflake_reset().";
-	else if (!stored.pinned)
-		problem = settings_try_layout(&stored.layout);
-
-	/* Either way there is no layout to speak of. */
 	nulls[COLUMN_LAYOUT] = nulls[COLUMN_EXHAUSTED_AT] = problem != NULL;
 
 	status = counter_status(&stored);
@@ -111,12 +136,10 @@ snowflake_status(PG_FUNCTION_ARGS)
 
 	values[COLUMN_LAYOUT] = LayoutGetDatum(&stored.layout);
 	values[COLUMN_PINNED] = BoolGetDatum(stored.pinned);
-	values[COLUMN_MACHINE_ID] = Int32GetDatum(settings_machine_id);
-	nulls[COLUMN_MACHINE_ID] = settings_machine_id == NO_MACHINE_ID;
+	values[COLUMN_MACHINE_ID] = Int32GetDatum(machine_id.number);
+	nulls[COLUMN_MACHINE_ID] = machine_id.number == NO_MACHINE_ID;
 	values[COLUMN_EXHAUSTED_AT] =
-		TimestampTzGetDatum(nulls[COLUMN_LAYOUT] ?
-								0 :
-								ms_to_timestamp(layout_end_ms(&stored.layout)));
+		TimestampTzGetDatum(ms_to_timestamp(layout_end_ms(&stored.layout)));
 	values[COLUMN_RESERVED_UNTIL] =
 		TimestampTzGetDatum(ms_to_timestamp(stored.until));
 	nulls[COLUMN_RESERVED_UNTIL] = stored.until == 0;
@@ -130,4 +153,19 @@ snowflake_status(PG_FUNCTION_ARGS)
 		elog(ERROR, "return type must be a row type");
 
 	return HeapTupleGetDatum(heap_form_tuple(row_type, values, nulls));
+}
+
+/* No column of that row, since the library of 1.0 may be asked for it too. */
+PG_FUNCTION_INFO_V1(snowflake_machine_id_source);
+Datum
+snowflake_machine_id_source(PG_FUNCTION_ARGS)
+{
+	StoredState stored = reservation_read();
+	const char *source;
+
+	(void) find_layout(&stored);
+	source = machine_id_look_up(&stored.layout).source;
+	if (source == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(cstring_to_text(source));
 }

@@ -8,8 +8,12 @@
  * We change their pages through generic WAL rather than with setval().  That
  * makes reading, deciding and writing both values one atomic step under the
  * buffer locks, and it needs neither a transaction ID nor the owner's rights.
- * We rely only on a sequence being one tuple on one page.  Its log_cnt stays 0,
- * since nextval() always fails on ours.
+ * We rely only on a sequence being one tuple on one page.
+ *
+ * Scripts that go through all sequences reach ours too.  Moving the reservation
+ * on is harmless.  For the layout, we leave is_called false, which setval() and
+ * nextval() make true.  The declaration then supplies the layout, and the next
+ * write mends the sequence.
  */
 #include "postgres.h"
 
@@ -17,12 +21,16 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/namespace.h"
 #include "commands/sequence.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 
+#include "settings.h"
+#include "state/declaration.h"
 #include "state/store.h"
 
 /*
@@ -54,10 +62,22 @@ store_has_relation(Oid relid)
 
 /* RangeVarGetRelid() would ask the caller for rights on the schema. */
 static Oid
+look_up_sequence(int which)
+{
+	return get_relname_relid(sequence_names[which],
+							 get_namespace_oid(STORE_SCHEMA, true));
+}
+
+bool
+store_exists(void)
+{
+	return OidIsValid(look_up_sequence(UNTIL));
+}
+
+static Oid
 find_sequence(int which)
 {
-	Oid relid = get_relname_relid(sequence_names[which],
-								  get_namespace_oid(STORE_SCHEMA, true));
+	Oid relid = look_up_sequence(which);
 
 	if (get_rel_relkind(relid) != RELKIND_SEQUENCE)
 		ereport(ERROR,
@@ -116,49 +136,132 @@ sequence_on(Page page)
 	return (Form_pg_sequence_data) GETSTRUCT(&tuple);
 }
 
+/* Says why IDs cannot be generated from this state, or NULL. */
+const char *
+store_problem(const StoredState *stored)
+{
+	if (stored->fault)
+		return "The sequences in schema " STORE_SCHEMA
+			   " were altered, so no ID can be generated until snowflake_reset().";
+	if (stored->is_unlogged)
+		return "The sequences in schema " STORE_SCHEMA
+			   " are unlogged, so no ID can be generated until they are logged again.";
+	return NULL;
+}
+
+/* Raises an error unless the state can be read or, if asked, changed. */
+void
+store_check(const StoredState *stored, bool for_writing)
+{
+	if (stored->fault)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
+				 errdetail("The layout or the time of the last snowflake ID is lost."),
+				 errhint("In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
+
+	if (stored->is_unlogged && for_writing)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("the sequences in schema %s are unlogged", STORE_SCHEMA),
+				 errdetail("After a crash, snowflake IDs could repeat."),
+				 errhint("Run ALTER SEQUENCE ... SET LOGGED for %s.%s and %s.%s.",
+						 STORE_SCHEMA, sequence_names[UNTIL], STORE_SCHEMA,
+						 sequence_names[LAYOUT])));
+}
+
+/*
+ * Could somebody else have set the layout's sequence to this?  The library of
+ * 1.0 sets is_called too.  On an updated catalog, it writes either a declared
+ * layout or, for a first ID, that of the settings.
+ */
+static bool
+may_be_foreign(Form_pg_sequence_data sequence, const Layout *layout,
+			   const Declaration *declaration)
+{
+	Layout from_settings;
+
+	if (!sequence->is_called || !declaration->is_possible)
+		return false;
+	return declaration->has_layout ||
+		   settings_try_layout(&from_settings) != NULL ||
+		   !layout_equal(layout, &from_settings);
+}
+
+/* Works out the state from the locked pages and the declaration. */
+static void
+interpret(const Store *store, const Declaration *declaration,
+		  StoredState *stored)
+{
+	Form_pg_sequence_data sequence =
+		sequence_on(BufferGetPage(store->buffers[LAYOUT]));
+	int64 word = sequence->last_value - MARKER;
+	Layout layout = layout_from_word(word);
+
+	stored->until =
+		sequence_on(BufferGetPage(store->buffers[UNTIL]))->last_value - MARKER;
+	stored->is_written = layout_can_generate(&layout) &&
+						 !may_be_foreign(sequence, &layout, declaration);
+	stored->layout = stored->is_written ? layout : declaration->layout;
+	stored->declaration =
+		declaration->has_layout ? declaration->function : InvalidOid;
+	stored->first_dated_id = declaration->first_dated_id;
+	stored->pinned = stored->is_written || declaration->has_layout;
+
+	if (!epoch_is_valid(stored->until) ||
+		(!stored->pinned && (word != 0 || stored->until != 0)))
+		stored->fault = STORE_ALTERED;
+	else if (declaration->has_layout &&
+			 !layout_equal(&stored->layout, &declaration->layout))
+		stored->fault = STORE_OTHER_LAYOUT;
+
+	if (stored->fault)
+	{
+		stored->pinned = false;
+		stored->until = 0;
+	}
+}
+
 /* Locks the pages, exclusively for store_write(), and reads them. */
 void
 store_open(Store *store, int buffer_mode, StoredState *stored)
 {
-	int64 values[NUM_STORE_SEQUENCES];
+	Declaration declaration;
+
+	*stored = (StoredState){0};
 
 	/* Wait for heavyweight locks and for I/O before any page is locked. */
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
 		store->relations[i] =
 			relation_open(lock_sequence(i, AccessShareLock), NoLock);
+		stored->is_unlogged |= !RelationIsPermanent(store->relations[i]);
+
+		/* A standby has no page for an unlogged sequence. */
+		store_check(stored, RecoveryInProgress());
 		store->buffers[i] = ReadBuffer(store->relations[i], 0);
 	}
+	declaration = declaration_read();
 
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
-	{
 		LockBuffer(store->buffers[i], buffer_mode);
-		values[i] =
-			sequence_on(BufferGetPage(store->buffers[i]))->last_value - MARKER;
-	}
 
-	*stored = (StoredState){
-		.relfilenumber = RelationGetRelFileNumber(store->relations[UNTIL]),
-		.pinned = values[LAYOUT] != 0,
-		.layout = layout_from_word(values[LAYOUT]),
-		.until = values[UNTIL],
-	};
-
-	if (stored->until < 0 || stored->until > MAX_EPOCH_MS ||
-		(stored->pinned ? !layout_is_valid(&stored->layout) :
-						  stored->until != 0))
-		*stored = (StoredState){.damaged = true};
+	stored->relfilenumber = RelationGetRelFileNumber(store->relations[UNTIL]);
+	stored->lsn = BufferGetLSNAtomic(store->buffers[UNTIL]);
+	interpret(store, &declaration, stored);
 }
 
 /* Writes both values in one WAL record, which the caller must flush. */
 void
-store_write(const Store *store, const StoredState *stored)
+store_write(const Store *store, StoredState *stored)
 {
 	const int64 values[NUM_STORE_SEQUENCES] = {
 		[UNTIL] = stored->until,
 		[LAYOUT] = stored->pinned ? layout_to_word(&stored->layout) : 0,
 	};
 	GenericXLogState *xlog = GenericXLogStart(store->relations[UNTIL]);
+
+	Assert(!stored->pinned || layout_can_generate(&stored->layout));
 
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
@@ -168,28 +271,32 @@ store_write(const Store *store, const StoredState *stored)
 												  GENERIC_XLOG_FULL_IMAGE));
 
 		sequence->last_value = MARKER + values[i];
-		sequence->is_called = true;
+		sequence->log_cnt = 0;
+		sequence->is_called = false;
 	}
-	GenericXLogFinish(xlog);
+	stored->lsn = GenericXLogFinish(xlog);
+	stored->is_written = stored->pinned;
 }
 
-/* Returns how far the WAL must be flushed for the values to be durable. */
-XLogRecPtr
+void
 store_close(const Store *store)
 {
-	XLogRecPtr lsn = BufferGetLSNAtomic(store->buffers[UNTIL]);
-
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 		UnlockReleaseBuffer(store->buffers[i]);
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 		relation_close(store->relations[i], AccessShareLock);
+}
 
-	return lsn;
+/* Makes every backend read the state again, once this transaction commits. */
+void
+store_invalidate(void)
+{
+	CacheInvalidateRelcacheByRelid(find_sequence(UNTIL));
 }
 
 /*
- * Empties the store.  The sequences get new files, as from ALTER SEQUENCE
- * RESTART, so this one change does roll back.
+ * Empties the sequences.  They get new files, as from ALTER SEQUENCE RESTART,
+ * so this one change to them does roll back.
  */
 void
 store_reset(void)

@@ -81,6 +81,15 @@ sub start
 	return $self->SUPER::start(@options);
 }
 
+# pg_ctl restart would give the server the real clock.
+sub restart
+{
+	my ($self) = @_;
+
+	$self->stop;
+	return $self->start;
+}
+
 # libfaketime leaves two files behind for each shell that a server runs.
 END
 {

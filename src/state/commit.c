@@ -1,0 +1,110 @@
+/*
+ * commit.c
+ *	  What is left to do when a transaction that generated IDs commits.
+ *
+ * A first ID pins the layout at once, in the middle of a statement that may be
+ * a COPY or a parallel query.  That is no place for DDL, so the layout is
+ * declared here.  If the transaction aborts, the next one does it.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "replication/syncrep.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "state/commit.h"
+#include "state/declaration.h"
+#include "state/reservation.h"
+
+/* The user's work is sound without the declaration, so a failure only warns. */
+static bool
+try_to_declare(const Layout *layout)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		PushActiveSnapshot(GetTransactionSnapshot());
+		declaration_write(layout, 0);
+		PopActiveSnapshot();
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	if (error != NULL)
+		ereport(WARNING,
+				(errcode(error->sqlerrcode),
+				 errmsg("could not declare the snowflake layout: %s",
+						error->message),
+				 errdetail("Schema-only dumps and Citus workers do not get it."),
+				 errhint("Remove the cause, and call snowflake_pin(snowflake_current_layout()).")));
+	return error == NULL;
+}
+
+static void
+declare_if_missing(void)
+{
+	static Oid settled_for = InvalidOid;
+	StoredState stored = *reservation_known();
+
+	if (likely(stored.pinned && stored.relfilenumber == settled_for) ||
+		XactReadOnly)
+		return;
+
+	/* This very transaction may have reset the store, or dropped it. */
+	if (!stored.pinned && store_exists())
+		stored = reservation_read();
+	if (!stored.pinned)
+		return;
+
+	/* Whoever has the lock is declaring it.  After a failure, do not go on trying. */
+	if (!declaration_is_missing(&stored) ||
+		(declaration_lock(false) && !try_to_declare(&stored.layout)))
+		settled_for = stored.relfilenumber;
+}
+
+/*
+ * A synchronous standby must have the reservation before the client is told of
+ * the commit, or a failover could repeat the IDs.  The server waits only for a
+ * transaction that has an XID and wrote WAL, which a bare SELECT has not.
+ */
+static void
+wait_for_standby(XLogRecPtr lsn)
+{
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) && XactLastRecEnd != 0)
+		return;
+
+	HOLD_INTERRUPTS();
+	SyncRepWaitForLSN(lsn, false);
+	RESUME_INTERRUPTS();
+}
+
+static void
+before_commit(XactEvent event, void *arg)
+{
+	if (event != XACT_EVENT_PRE_COMMIT || !reservation_was_used())
+		return;
+
+	declare_if_missing();
+	wait_for_standby(reservation_flushed_lsn());
+}
+
+void
+commit_init(void)
+{
+	RegisterXactCallback(before_commit, NULL);
+}

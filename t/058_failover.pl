@@ -1,0 +1,113 @@
+# Servers that share a machine id: a promoted standby, and a clone.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use SnowflakeNode;
+use Test::More;
+
+my $primary = SnowflakeNode->launch(
+	'primary',
+	allows_streaming => 1,
+	clock => '+0',
+	conf => ['autovacuum = off']);
+$primary->create_database($_) for qw(idle unused);
+$primary->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20))');
+$primary->draw(db => 'idle');
+
+# Each attempt to connect makes a standby forget the primary's last message.
+sub cut_off
+{
+	my ($standby) = @_;
+
+	$standby->sql(
+		"ALTER SYSTEM SET primary_conninfo = 'host=${\ $standby->basedir}'; SELECT pg_reload_conf()");
+	$standby->await("SELECT count(*) = 0 FROM pg_stat_wal_receiver WHERE status = 'streaming'");
+	return;
+}
+
+# The standby's clock is behind by skew.  Both clocks move on by a minute while
+# it is cut off, and the primary bursts ahead of its clock at the end.
+my $offset = 0;
+for my $skew (0, 3, 3600)
+{
+	$primary->set_clock('+' . ($offset += 600));
+	my $standby =
+	  $primary->launch_copy("behind$skew", clock => sprintf '%+d', $offset - $skew);
+	$primary->sql('INSERT INTO t DEFAULT VALUES');
+	$primary->wait_for_catchup($standby);
+	cut_off($standby);
+
+	$primary->set_clock('+' . ($offset += 60));
+	$standby->set_clock(sprintf '%+d', $offset - $skew);
+	my %highest = map { $_ => $primary->draw(db => $_) } 'idle', $skew == 3600 ? 'unused' : ();
+	$highest{postgres} = $primary->sql(
+		'SELECT max(snowflake_nextval(20)) FROM (SELECT generate_series(1, 3000000)) s');
+
+	$standby->promote;
+	cmp_ok($standby->draw(db => $_), '>', $highest{$_},
+		"a standby $skew s behind starts above the old primary, in database $_")
+	  for sort keys %highest;
+	cmp_ok($standby->seconds_ahead, '<', $skew + ($skew ? 20 : 3), '... and not far above');
+	$standby->stop;
+}
+
+# A synchronous standby that is down.
+my $standby = $primary->launch_copy('sync', clock => '-1d');
+$primary->sql("ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()");
+$primary->await("SELECT sync_state = 'sync' FROM pg_stat_replication");
+$primary->sql('SELECT snowflake_reset()', db => 'unused');
+$standby->stop;
+$primary->set_clock('+' . ($offset += 600));
+
+my @outputs;
+my @statements = (
+	'SELECT snowflake_nextval(20)',
+	'SELECT snowflake_nextval(20)',    # relies on the reservation of the first
+	'BEGIN; SAVEPOINT s; SELECT snowflake_nextval(20); ROLLBACK TO s; COMMIT',
+	"\\c idle\nSELECT snowflake_advance(snowflake_compose(now() + '1 hour', 0, 0))",
+	"\\c unused\nSELECT snowflake_pin('javascript')");
+my @clients = map {
+	my $client = $primary->spawn($statements[$_], \$outputs[$_], \*STDERR);
+
+	$primary->await(
+		"SELECT count(*) = $_ + 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+	$client;
+} 0 .. $#statements;
+is(scalar(grep { $_->pumpable } @clients), scalar @statements,
+	'a bare SELECT, a pin and an advance wait for a synchronous standby');
+like($primary->sql('SET synchronous_commit = local; SELECT snowflake_nextval(20)'),
+	qr/^\d+$/, '... unless synchronous_commit says otherwise');
+is($primary->sql('SELECT snowflake_machine(4096), pinned FROM snowflake_status'),
+	'1|t', '... and reading does not');
+
+$standby->start;
+$_->finish for @clients;
+$primary->stop('immediate');
+$standby->restart;    # so that only the reservation is left to go by
+$standby->promote;
+$standby->sql("ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()");
+cmp_ok($standby->draw, '>', $outputs[2] + 0, 'after the failover, IDs exceed those selected');
+is($standby->sql("SELECT snowflake_current_layout() = 'javascript'", db => 'unused'),
+	't', '... and the pin has arrived');
+
+# Two servers see the same 200 milliseconds, with one ID in each.
+$primary->start;
+$primary->sql('ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
+my $minute = $primary->sql("SELECT date_trunc('minute', localtimestamp) + '1 day'") =~ s/:00$//r;
+my @sessions = map { $_->session } $primary, $standby;
+my ($same_time, $same_id) = (0, 0);
+for my $ms (100 .. 299)
+{
+	$_->set_clock("$minute:00.${ms}5") for $primary, $standby;
+	my @ids = map { $_->query_safe('SELECT snowflake_nextval(20)') } @sessions;
+
+	$same_time += $ids[0] >> 22 == $ids[1] >> 22;
+	$same_id += $ids[0] == $ids[1];
+}
+$_->quit for @sessions;
+is($same_time, 200, 'a clone generates IDs in the same milliseconds');
+cmp_ok($same_id, '<', 8, '... and they differ, but for one in a thousand');
+
+done_testing();
