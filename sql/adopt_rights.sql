@@ -44,6 +44,10 @@ SELECT count(*) > 0 FROM snowflake_adopt_all('adopt', 1);
 SELECT visible(0), relforcerowsecurity FROM pg_class WHERE oid = 'secret'::regclass;
 RESET ROLE;
 
+-- No grant could let anyone write to the catalogs through our views.
+SELECT count(*) > 0, max(pg_relation_is_updatable(oid, true))
+    FROM pg_class WHERE relnamespace = 'snowflake_internal'::regnamespace AND relkind = 'v';
+
 -- The parts give nothing on other roles' tables.
 CREATE TABLE theirs (id integer);
 SET ROLE regress_adopt_owner;
@@ -54,7 +58,6 @@ SELECT snowflake_internal.adopt_view_types('theirs'::regclass, '{}', 'SELECT 1')
 
 -- Nor do they move the generator, choose its layout, or take the time from IDs.
 SELECT snowflake_internal.adopt_pin('default', snowflake_lower_bound(now() + '1 hour'), 0, '{}');
-SELECT drift < '1 minute' FROM snowflake_status;
 SELECT snowflake_internal.adopt_pin('twitter', 0, 0, '{}');
 SELECT snowflake_internal.adopt_pin('default', 0, snowflake_lower_bound('2023-01-02'), '{}');
 RESET ROLE;

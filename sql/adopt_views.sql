@@ -41,8 +41,10 @@ SET ROLE regress_adopt_owner;
 :blockers;
 RESET ROLE;
 
--- A superuser can.
-SELECT kind, object, detail FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'view';
+-- A superuser can.  A temporary view stays temporary.
+CREATE TEMPORARY VIEW scratch AS SELECT id FROM t;
+SELECT kind, object, detail FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'view' AND object LIKE 'adopt.%';
+SELECT pg_typeof(max(id)) FROM pg_temp.scratch;
 
 DROP SCHEMA adopt CASCADE;
 DROP ROLE regress_adopt_owner, regress_adopt_other;

@@ -233,6 +233,14 @@ my $standby = $node->launch_copy('standby');
 my $rows = "SELECT * FROM $dry_run WHERE kind <> 'first_id'";
 is($standby->sql($rows), $node->sql($rows), 'a standby can do the dry run');
 is($standby->sqlstate("SELECT $adopt"), '25006', 'but not the real one');
+
+$node->sql("SELECT $adopt");
+$node->wait_for_catchup($standby);
+$standby->promote;
+is( $standby->sql(
+		'INSERT INTO app.account DEFAULT VALUES; SELECT count(*), count(snowflake_timestamp(id)) FROM app.account'),
+	'2|1',
+	'after a failover, only new keys have a time');
 $standby->stop;
 
 # Dump and restore, by a plain owner and with the extension in an odd schema
@@ -278,6 +286,8 @@ command_ok(
 	'and restores');
 is($node->sql('SELECT id FROM sale ORDER BY id', %target),
 	"1\n$id", 'with old and new keys');
+is($node->sql('SELECT id FROM sale WHERE "Odd Schema".snowflake_timestamp(id) IS NULL', %target),
+	1, 'of which the old have no time');
 cmp_ok($node->sql($insert, %target), '>', $id, 'takes inserts');
 is($node->sql($adopt_both, %target), 2, 'and needs no second adoption');
 $node->stop;

@@ -8,6 +8,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "generator/machine_id.h"
 #include "state/reservation.h"
 
 PG_FUNCTION_INFO_V1(snowflake_adopt_check_can_write);
@@ -17,6 +18,19 @@ snowflake_adopt_check_can_write(PG_FUNCTION_ARGS)
 	check_can_write("snowflake_adopt()");
 
 	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(snowflake_adopt_machine_problem);
+Datum
+snowflake_adopt_machine_problem(PG_FUNCTION_ARGS)
+{
+	Layout layout = reservation_layout();
+	MachineId id = machine_id_look_up(&layout);
+
+	if (id.problem == NULL && id.number != NO_MACHINE_ID)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(cstring_to_text(id.problem ? id.problem :
+												  "There is no machine id."));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_adopt_layout_names);

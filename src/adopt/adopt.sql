@@ -81,12 +81,12 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_run IS 'runs the commands of a plan';
 
 -- The transaction's snapshot may be older than the locks, so all reading goes through
--- adopt_read_latest().  Citus cannot alter tables with foreign keys after a parallel read of them.
+-- adopt_read_latest().  Citus cannot alter or analyze a table after a parallel or local read of it.
 CREATE FUNCTION snowflake_internal.adopt(tables regclass[], names name[], machine_id integer, also text[],
         dry_run boolean, path text, keep_machine boolean DEFAULT false)
     RETURNS TABLE (kind text, object text, detail text)
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp
-    SET citus.multi_shard_modify_mode = sequential AS $$
+    SET citus.multi_shard_modify_mode = sequential SET citus.enable_local_execution = off AS $$
 DECLARE
     columns id_column[];
     held adopt_lock[] := '{}';

@@ -1,16 +1,18 @@
 
 -- The catalogs in the shape that an adoption asks about.
+--
+-- A superuser owns these views, so none may be writable, whatever is granted on it.  A join is not.
 
 -- A view's operators are chosen now, so keep those of the extension's schema out of sight.
 SET LOCAL search_path = snowflake_internal, pg_temp;
 
 CREATE VIEW relation AS
-    SELECT oid AS rel, format('%s.%I', relnamespace::regnamespace, relname) AS tbl,
+    SELECT c.oid AS rel, format('%I.%I', nspname, relname) AS tbl,
         pg_has_role(relowner, 'USAGE') AS owned,
         EXISTS (SELECT FROM pg_depend
                 WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS in_extension,
         relname, relnamespace, relkind, relowner, reltype, reloftype, relispartition, relforcerowsecurity
-    FROM pg_class c;
+    FROM pg_class c LEFT JOIN pg_namespace n ON n.oid = relnamespace;
 COMMENT ON VIEW relation IS 'pg_class, with names that mean the same under any search_path';
 
 CREATE VIEW attribute AS
@@ -25,7 +27,7 @@ CREATE VIEW column_default AS
         EXISTS (SELECT FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
                 WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
                     AND proname IN ('snowflake_id', 'snowflake_nextval')) AS calls_generator
-    FROM pg_attrdef d;
+    FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum);
 COMMENT ON VIEW column_default IS 'the text of each default';
 
 CREATE VIEW link AS
@@ -65,7 +67,7 @@ COMMENT ON VIEW column_sequence IS 'the sequences that each column owns, or that
 CREATE VIEW integer_type AS
     SELECT t.oid AS type, t.typlen < 8 AS narrow
     FROM pg_type t JOIN pg_type base USING (typoutput)
-    WHERE base.oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, to_regtype('@extschema@.snowflake'));
+    WHERE base.oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, '@extschema@.snowflake'::regtype);
 COMMENT ON VIEW integer_type IS 'the types that a key may have';
 
 GRANT SELECT ON relation, attribute, column_default, link, dependency, column_sequence, integer_type TO PUBLIC;

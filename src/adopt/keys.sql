@@ -11,11 +11,8 @@ CREATE FUNCTION snowflake_internal.adopt_pin(layout snowflake_layout, first_id b
     RETURNS void AS 'MODULE_PATHNAME', 'snowflake_adopt_pin' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_internal.adopt_pin IS 'pins the layout, and takes the time from keys below the bound';
 
--- The clock is read after the drift, so this is never too early.
 CREATE FUNCTION snowflake_internal.adopt_next_time() RETURNS timestamptz
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET timezone = 'UTC' AS $$
-    SELECT date_trunc('milliseconds', clock_timestamp()) + drift FROM @extschema@.snowflake_status
-$$;
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_next_time' LANGUAGE C;
 COMMENT ON FUNCTION snowflake_internal.adopt_next_time IS 'the time of the next ID, without generating one';
 
 CREATE FUNCTION snowflake_internal.adopt_date(key bigint, layout snowflake_layout) RETURNS text
@@ -57,19 +54,9 @@ CREATE FUNCTION snowflake_internal.adopt_advice(key bigint) RETURNS text
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_advice IS 'what to do about a key that is not below the next ID';
 
-CREATE FUNCTION snowflake_internal.adopt_machine_steps()
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT 'blocker', NULL, 'snowflake.machine_id', coalesce(fault, 'There is no machine id.')
-        || ' Pass machine_id, or set snowflake.machine_id for the server.'
-    FROM @extschema@.snowflake_status, substring(problem, 'snowflake[.]machine_id .*') AS fault
-    WHERE machine_id IS NULL OR fault IS NOT NULL
-    UNION ALL
-    SELECT 'setting', NULL, name, 'The setting holds only for this session or role. Inserts fail wherever it is not set.'
-    FROM pg_settings
-    WHERE name = 'snowflake.machine_id' AND setting <> '' AND source IN ('session', 'client', 'user', 'database user')
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_machine_steps IS 'what is wrong with the setting, for a default that relies on it';
+CREATE FUNCTION snowflake_internal.adopt_machine_problem() RETURNS text
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_machine_problem' LANGUAGE C;
+COMMENT ON FUNCTION snowflake_internal.adopt_machine_problem IS 'why the server has no machine id, or NULL';
 
 CREATE FUNCTION snowflake_internal.adopt_key_steps(columns snowflake_internal.id_column[], machine_id integer, path text)
     RETURNS SETOF snowflake_internal.adopt_step
@@ -122,9 +109,17 @@ BEGIN
     END IF;
 
     IF EXISTS (SELECT FROM unnest(columns) WHERE adopt_machine_in(new_default) = '') THEN
-        RETURN QUERY SELECT * FROM adopt_machine_steps();
+        RETURN QUERY
+            SELECT 'blocker', NULL, 'snowflake.machine_id',
+                problem || ' Pass machine_id, or set snowflake.machine_id for the server.'
+            FROM adopt_machine_problem() AS problem WHERE problem IS NOT NULL
+            UNION ALL
+            SELECT 'setting', NULL, name,
+                'The setting holds only for this session or role. Inserts fail wherever it is not set.'
+            FROM pg_settings WHERE name = 'snowflake.machine_id' AND setting <> ''
+                AND source IN ('session', 'client', 'user', 'database user');
     END IF;
-    machine_id := coalesce(machine_id, (SELECT s.machine_id FROM @extschema@.snowflake_status s WHERE problem IS NULL), 0);
+    machine_id := coalesce(machine_id, (SELECT s.machine_id FROM @extschema@.snowflake_status s), 0);
 
     -- Two neighbors, so that a rule such as id % 2 = 0 cannot pass by luck.
     RETURN QUERY SELECT * FROM adopt_probe(columns, ARRAY[
@@ -135,7 +130,7 @@ BEGIN
         SELECT * FROM adopt_sequence_steps(columns, bound)
         UNION ALL
         SELECT 'old_keys', NULL, bound::text, 'Keys below this have no time, in any table of the database.'
-        WHERE bound > old_bound AND false
+        WHERE bound > old_bound
         UNION ALL
         SELECT 'pin', format('SELECT snowflake_internal.adopt_pin(%L, %s, %s, %L)',
             layout, first_id, bound, array_agg(rel)), NULL, NULL

@@ -26,7 +26,7 @@ BEGIN
     SELECT * INTO status FROM @extschema@.snowflake_status;
     bound := least(1::bigint << 40,
         greatest(2 * integer_end, @extschema@.snowflake_lower_bound(epoch + interval '1 hour', layout)),
-        @extschema@.snowflake_lower_bound(clock_timestamp(), layout) / CASE WHEN status.pinned THEN 1024 ELSE 2 END);
+        @extschema@.snowflake_lower_bound(adopt_next_time(), layout) / CASE WHEN status.pinned THEN 1024 ELSE 2 END);
 
     -- Even that early, other tables may have real IDs.  They may also have old keys from an adoption
     -- under version 1.0.  Those are the ones that their sequence has given, and any others that fit an

@@ -11,7 +11,9 @@
 #include "executor/spi.h"
 
 #include "generator/clock.h"
+#include "generator/counter.h"
 #include "layout/layout_text.h"
+#include "state/admin.h"
 #include "state/reservation.h"
 
 pg_noreturn static void
@@ -28,6 +30,23 @@ check_layout(const Layout *planned, Layout actual)
 	if (!layout_equal(planned, &actual))
 		ask_to_call_again(psprintf("snowflake layout \"%s\" was pinned concurrently",
 								   layout_to_cstring(&actual)));
+}
+
+static CounterStatus
+read_counter(void)
+{
+	Layout layout = reservation_layout();
+	StoredState stored = reservation_read();
+
+	stored.layout = layout;
+	return counter_status(&stored);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_adopt_next_time);
+Datum
+snowflake_adopt_next_time(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TIMESTAMPTZ(ms_to_timestamp(read_counter().next_ms));
 }
 
 /* The caller's own tables may hold the old keys, so they do not count. */
@@ -57,20 +76,27 @@ snowflake_adopt_pin(PG_FUNCTION_ARGS)
 	Layout layout = PG_GETARG_LAYOUT(0);
 	int64 first_ms = layout_ms_of(&layout, checked_id(PG_GETARG_INT64(1)));
 	int64 bound = PG_GETARG_INT64(2);
-	bool raises_bound = bound > 0;
+	bool raises_bound = bound > reservation_first_dated_id();
+	CounterStatus counter;
 
 	check_can_write("snowflake_adopt()");
 	check_layout(&layout, reservation_layout());
 	if (raises_bound && bound > highest_bound(PG_GETARG_DATUM(3)))
 		ask_to_call_again("the bound for old keys would take the time from real IDs");
 
+	counter = read_counter();
+	if (first_ms > counter.next_ms + 1)
+		ask_to_call_again("the next ID would not be above the old keys");
+
 	/*
-	 * Now no step back of the clock can bring an ID down among the old keys.
-	 * If first_ms is ahead of the clock, the counter is there already.
+	 * After this, no step back of the clock can bring an ID down among the old
+	 * keys.  The limit keeps repeated calls from pushing the counter far ahead.
 	 */
-	check_layout(&layout,
-				 reservation_advance(&layout,
-									 Min(first_ms, clock_wall_ms() + 1)));
+	first_ms = Min(first_ms, counter.now + MS_PER_SECOND);
+	check_layout(&layout, reservation_advance(&layout, first_ms));
+
+	if (raises_bound)
+		admin_raise_first_dated_id(bound);
 
 	PG_RETURN_VOID();
 }

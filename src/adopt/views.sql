@@ -117,13 +117,13 @@ CREATE FUNCTION snowflake_internal.adopt_view_steps(columns snowflake_internal.i
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
     SET jit = off SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 AS $$
     WITH view AS (
-        SELECT rel, depth, rel::regclass::text AS tbl, c.relowner, c.relkind = 'm' AND c.relispopulated AS has_rows,
+        SELECT rel, depth, tbl, c.relowner, c.relkind = 'm' AND c.relispopulated AS has_rows,
             CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END AS noun,
             concat(' USING ' || quote_ident(amname),
                 ' WITH (' || nullif(concat_ws(', ', adopt_options(c.reloptions), adopt_options(toast.reloptions, 'toast.')), '') || ')',
                 ' TABLESPACE ' || quote_ident(spcname),
                 ' AS ', rtrim(pg_get_viewdef(rel), ';'), CASE c.relkind WHEN 'm' THEN ' WITH NO DATA' END) AS definition
-        FROM adopt_views(columns) JOIN pg_class c ON c.oid = rel
+        FROM adopt_views(columns) JOIN relation USING (rel) JOIN pg_class c ON c.oid = rel
             LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
             LEFT JOIN pg_am am ON am.oid = c.relam
             LEFT JOIN pg_tablespace t ON t.oid = c.reltablespace

@@ -1,0 +1,99 @@
+# snowflake_adopt() on a Citus cluster.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use SnowflakeNode;
+use Test::More;
+
+my $plain = SnowflakeNode->launch('plain');
+plan skip_all => 'Citus is not installed'
+  unless $plain->sql(q{SELECT count(*) FROM pg_available_extensions WHERE name = 'citus'});
+$plain->stop;
+
+my ($node, @workers) = map {
+	SnowflakeNode->launch(
+		$_,
+		conf => [
+			"shared_preload_libraries = 'citus'",
+			"listen_addresses = '127.0.0.1'",
+			"citus.local_hostname = '127.0.0.1'",
+			"citus.node_conninfo = 'sslmode=prefer'",
+			'citus.shard_count = 4',
+			'client_min_messages = warning',
+			'max_connections = 100',
+			'max_prepared_transactions = 100',
+		])
+} qw(coordinator worker1 worker2);
+
+$_->sql('DROP EXTENSION snowflake; CREATE EXTENSION citus') for $node, @workers;
+$node->sql("SELECT citus_set_coordinator_host('127.0.0.1', ${\ $node->port})");
+$node->sql("SELECT citus_add_node('127.0.0.1', ${\ $_->port})") for @workers;
+$node->sql(<<~'SQL');
+	CREATE EXTENSION snowflake;
+	CREATE SEQUENCE loose;
+	CREATE TABLE plan (id integer DEFAULT nextval('loose') PRIMARY KEY);
+	CREATE TABLE sale (tenant integer, id bigserial, plan integer, PRIMARY KEY (tenant, id));
+	CREATE TABLE line (tenant integer, sale integer);
+	SELECT create_reference_table('plan'),
+		create_distributed_table('sale', 'tenant'), create_distributed_table('line', 'tenant');
+	ALTER TABLE sale ADD FOREIGN KEY (plan) REFERENCES plan;
+	ALTER TABLE line ADD FOREIGN KEY (tenant, sale) REFERENCES sale;
+	CREATE VIEW sold AS SELECT tenant, sale FROM line;
+	INSERT INTO plan DEFAULT VALUES;
+	INSERT INTO sale (tenant, plan) SELECT generate_series(1, 100), 1;
+	INSERT INTO line SELECT tenant, id FROM sale;
+
+	CREATE SCHEMA other CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_id());
+	SELECT create_distributed_table('other.t', 'id', colocate_with => 'none');
+	INSERT INTO other.t DEFAULT VALUES;
+
+	CREATE SCHEMA stuck;
+	CREATE TABLE stuck.by_key (id bigserial PRIMARY KEY);
+	CREATE TABLE stuck.identity (tenant integer, id bigint GENERATED ALWAYS AS IDENTITY);
+	CREATE TABLE stuck.serial (tenant integer, id serial);
+	SELECT create_distributed_table('stuck.by_key', 'id', colocate_with => 'none'),
+		create_distributed_table('stuck.identity', 'tenant'), create_distributed_table('stuck.serial', 'tenant');
+	SQL
+
+sub blockers
+{
+	my ($arguments) = @_;
+
+	return $node->sql(
+		"SELECT object, split_part(detail, '.', 1) FROM snowflake_adopt_all($arguments, dry_run => true)
+		 WHERE kind = 'blocker'");
+}
+
+is(blockers(q{'stuck'}) . "\n", <<~'END', 'what Citus cannot change is a blocker');
+	stuck.by_key.id|Citus cannot change a distribution column
+	stuck.identity.id|Citus cannot change an identity
+	stuck.serial.id|Citus cannot widen a serial column
+	END
+is(blockers(q{'public', 7}) . "\n", <<~'END', 'so is a machine id for all nodes');
+	public.plan.id|All Citus nodes would share the machine id
+	public.sale.id|All Citus nodes would share the machine id
+	END
+
+is( $node->sql(q{SELECT string_agg(object, ' ') FROM snowflake_adopt_all('public') WHERE kind = 'widen'}),
+	'public.line.sale public.plan.id public.sale.plan',
+	'the rest is adopted in place');
+$node->sql(<<~'SQL');
+	INSERT INTO plan DEFAULT VALUES;
+	INSERT INTO sale (tenant, plan) SELECT tenant, (SELECT max(id) FROM plan) FROM line;
+	INSERT INTO line SELECT tenant, id FROM sale WHERE plan > 1;
+	SQL
+is( $_->sql('SELECT count(DISTINCT sale), count(snowflake_timestamp(sale)) FROM sold'),
+	'200|100', $_->name . ': only the new keys have a time')
+  for $node, @workers;
+
+is( $node->sql(<<~'SQL'), 't', 'the way out works');
+	SELECT undistribute_table('stuck.by_key') \gset
+	SELECT count(*) FROM snowflake_adopt('stuck.by_key', 'id') \gset
+	SELECT create_distributed_table('stuck.by_key', 'id') \gset
+	INSERT INTO stuck.by_key DEFAULT VALUES;
+	SELECT snowflake_timestamp(id) IS NOT NULL FROM stuck.by_key;
+	SQL
+
+done_testing();
