@@ -7,7 +7,7 @@ use lib 't/lib';
 use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
 use Test::More;
 
-my $node = OnlineNode->launch('main', conf => ['max_prepared_transactions = 1']);
+my $node = OnlineNode->launch('main', allows_streaming => 'logical', conf => ['max_prepared_transactions = 1']);
 
 # More than one batch of pages.
 $node->open_shop(2000);
@@ -110,4 +110,19 @@ $spanning->query('EXECUTE amount(snowflake_nextval(1))');
 like($spanning->{stderr}, qr/integer out of range/, 'and so must one that takes it');
 
 $_->quit for $old, $spanning;
+
+# Logical replication: the subscriber adopts first, while changes arrive.
+my $subscriber = OnlineNode->launch('subscriber');
+my $tables = 'orders, items, ledger_orders, ledger_items, audit';
+$_->open_shop(1500) for $node, $subscriber;
+$node->sql("ALTER TABLE audit REPLICA IDENTITY FULL; CREATE PUBLICATION shop FOR TABLE $tables");
+$subscriber->sql("CREATE SUBSCRIPTION shop CONNECTION '" . $node->connstr . " dbname=postgres' PUBLICATION shop WITH (copy_data = off)");
+$writers = $node->start_writers;
+$_->adopt for $subscriber, $node;
+$node->sql($node->twice('UPDATE orders SET amount = amount + 1 WHERE id > 1300;'));
+is($node->stop_writers($writers), '', 'no writer of a published table fails');
+$node->wait_for_catchup('shop');
+$subscriber->adopted_ok('a subscriber');
+is($subscriber->sql('TABLE orders ORDER BY id'), $node->sql('TABLE orders ORDER BY id'), "it has the publisher's rows");
+
 done_testing();

@@ -93,7 +93,10 @@ $restored->stop;
 
 # A standby's snapshot is waited for, and a promoted standby goes on.
 my $standby = $node->launch_copy('standby', conf => [ 'hot_standby_feedback = on', 'wal_receiver_status_interval = 1' ]);
-$node->sql("CALL snowflake_abandon_adoption('orders')");
+$node->adopt;
+$node->wait_for_catchup($standby);
+is($standby->sql('SELECT count(*), pg_typeof(min(id)) FROM orders'), '100|bigint', 'a standby follows the switch');
+$node->open_shop(100);
 $node->wait_for_catchup($standby);
 my $reader = $standby->session;
 $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');

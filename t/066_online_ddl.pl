@@ -92,4 +92,9 @@ my $orphan = $node->sql('SELECT object FROM snowflake_internal.unfinished_jobs()
 $node->sql("CALL snowflake_abandon_adoption('$orphan')", user => 'shop');
 is($node->leftovers, '', 'a job whose tables are gone can be abandoned');
 
+$node->open_shop(20);
+$node->stop_at($MIRRORING);
+$node->sql("DROP EXTENSION snowflake CASCADE; $write");
+$node->ledger_ok('DROP EXTENSION takes the triggers with it');
+
 done_testing();

@@ -8,6 +8,9 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
         SELECT c.*, c.oid::regclass::text AS tbl
         FROM online_tables(columns) JOIN pg_class c ON c.oid = rel
     ),
+    tied AS (
+        SELECT * FROM pg_constraint WHERE ARRAY[conrelid, confrelid] && ARRAY(SELECT oid FROM copied)
+    ),
     key_table AS (
         SELECT * FROM pg_class WHERE oid = (call).tbl
     ),
@@ -16,13 +19,10 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
             (relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
                            OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
              'The table has partitions, a parent or children. Use snowflake_adopt.'),
-            (relpersistence <> 'p',
-             'The table is unlogged or temporary. Use snowflake_adopt.'),
+            (relpersistence <> 'p' OR reloptions::text ~ 'user_catalog_table',
+             'The table is unlogged, temporary, or a user catalog table. Use snowflake_adopt.'),
             (relkind = 'r' AND relam <> (SELECT oid FROM pg_am WHERE amname = 'heap'),
              'The table does not use the access method heap. Use snowflake_adopt.'),
-            (EXISTS (SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-                     WHERE tgrelid = c.oid AND probin ~ '/(citus|timescaledb)'),
-             'Citus or TimescaleDB keeps the rows of the table elsewhere. Use snowflake_adopt.'),
             (NOT EXISTS (SELECT FROM online_key(c.oid)),
              'The table has no key by which to follow its rows. Add a primary key, or a unique index on NOT NULL columns.'),
             (relowner <> (SELECT relowner FROM key_table),
@@ -36,6 +36,12 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
         WHERE failed
 
         UNION ALL
+        SELECT DISTINCT rel::regclass::text, 'Citus or TimescaleDB keeps the rows of the table elsewhere. Use snowflake_adopt.'
+        FROM (SELECT rel FROM unnest(columns) UNION SELECT unnest(ARRAY[conrelid, confrelid]) FROM tied) AS involved
+            JOIN pg_trigger ON tgrelid = rel JOIN pg_proc p ON p.oid = tgfoid
+        WHERE probin ~ '/(citus|timescaledb)'
+
+        UNION ALL
         SELECT indexrelid::regclass::text, description
         FROM copied c JOIN pg_index ON indrelid = c.oid, LATERAL (VALUES
             (NOT indisvalid, 'The index is invalid. Drop or rebuild it.'),
@@ -45,7 +51,7 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
 
         UNION ALL
         SELECT format('%I on %s', conname, conrelid::regclass), description
-        FROM pg_constraint JOIN pg_class own ON own.oid = conrelid
+        FROM tied JOIN pg_class own ON own.oid = conrelid
             LEFT JOIN pg_class target ON target.oid = confrelid, LATERAL (VALUES
             (contype = 'f' AND (conparentid <> 0 OR 'p' IN (own.relkind, target.relkind)),
              'The foreign key involves a partitioned table. Use snowflake_adopt.'),
@@ -53,7 +59,7 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
              format('The foreign key must be validated again. Call as a member of %s.', own.relowner::regrole)),
             (contype = 'n' AND NOT convalidated, 'The NOT NULL constraint is not valid. Validate it.')
         ) AS test (failed, description)
-        WHERE failed AND ARRAY[conrelid, confrelid] && ARRAY(SELECT oid FROM copied)
+        WHERE failed
 
         UNION ALL
         SELECT rel::regclass::text,

@@ -39,7 +39,8 @@ BEGIN
     END IF;
 
     report := concat_ws(': ', activity, CASE task.stage
-        WHEN 'wait' THEN (SELECT 'process ' || string_agg(DISTINCT pid::text, ', ')
+        WHEN 'wait' THEN (SELECT coalesce('process ' || string_agg(DISTINCT pid::text, ', '),
+                                          CASE WHEN call.old_transactions = '{}' THEN 'on a standby' END)
                           FROM pg_locks WHERE virtualxid = ANY (call.old_transactions) AND granted)
         ELSE online_progress(call.job) END);
     RAISE NOTICE '%', report;
