@@ -144,6 +144,22 @@ SELECT snowflake_pin('default');
 EXECUTE count('2024-01-05');
 SQL
 
+# Old keys are the smallest, but their time is NULL and so sorts last.
+my $session = $node->session;
+$session->query_safe(<<'SQL');
+INSERT INTO events VALUES (42);
+PREPARE oldest AS SELECT extract(year FROM created_at) FROM v ORDER BY created_at LIMIT 1;
+SQL
+is($session->query_safe('EXECUTE oldest'), 2023, 'at first, every key has a time');
+$node->sql("SELECT snowflake_internal.restore_state('default', 0, 100)");
+is($session->query_safe('EXECUTE oldest'), 2024, 'a cached ORDER BY notices when old keys lose theirs');
+$session->quit;
+
+reads(10, "SELECT * FROM v WHERE created_at < '2024-01-01 00:10'");
+reads(2, 'SELECT min(created_at), max(created_at) FROM v');
+reads(5, "SELECT * FROM v $_ LIMIT 5")
+  for 'ORDER BY created_at DESC NULLS LAST', 'WHERE created_at IS NOT NULL ORDER BY created_at';
+
 $node->sql('REVOKE EXECUTE ON FUNCTION snowflake_timestamp(bigint) FROM PUBLIC');
 is($node->sqlstate("SELECT id FROM events WHERE snowflake_timestamp(id) $hour", user => 'reader'),
 	'42501', 'REVOKE EXECUTE holds');

@@ -186,6 +186,12 @@ $node->sql('CREATE ROLE reader IN ROLE pg_read_all_data');
 
 compare('unpinned', 'SELECT');
 compare('pinned', "SELECT snowflake_pin('instagram')");
+
+# As from the dump of an adopted database: the keys below this bound have no time.
+compare('adopted', <<'SQL');
+SELECT snowflake_internal.restore_state('default', 0, snowflake_lower_bound('2024-03-10 00:00:00.01+00') + 1);
+DO $$ BEGIN ASSERT snowflake_timestamp(42) IS NULL; END $$;
+SQL
 compare('sonyflake', 'SELECT', 'sonyflake');
 compare('seconds', 'SELECT', 'epoch=1474300800007 unit_ms=1000 machine_bits=21 sequence_bits=13');
 

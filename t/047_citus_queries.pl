@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
+use SnowflakeDocs qw(recipe);
 use SnowflakeNode;
 use Test::More;
 
@@ -44,8 +45,13 @@ for my $time ('snowflake_timestamp(id)', "snowflake_timestamp(id, 'default')")
 	like($coordinator->sql("EXPLAIN SELECT kind $filter"), qr/Index Cond/, '... uses the index of a shard');
 	is($coordinator->sql("SELECT kind FROM events ORDER BY $time DESC LIMIT 2"), "59\n58", '... ORDER BY');
 	is($coordinator->sql("SELECT max($time) - min($time) FROM events"), '1 day 23:59:00', '... min and max');
-	is($coordinator->sql("BEGIN; WITH gone AS (DELETE $filter RETURNING 1) SELECT count(*) FROM gone; ROLLBACK"), 60, '... DELETE');
 }
+
+# Citus takes no STABLE function of a column in DELETE, so the recipe has a form for it.
+my (undef, $delete) = recipe('Delete old rows');
+$coordinator->sql("INSERT INTO events (kind) VALUES (-1);\n" . $delete =~ s/orders/events/r =~ s/2 years/1 day/r);
+is($coordinator->sql('SELECT kind FROM events'), -1, 'old rows can be deleted');
+$coordinator->sql('SELECT snowflake_reset()');
 
 sub findings
 {
@@ -66,9 +72,9 @@ my ($one, $two) = map { quotemeta $_->host . ':' . $_->port } @workers;
 
 is(findings(), '', 'a healthy cluster has no findings');
 
-$coordinator->sql('ALTER TABLE events ALTER id SET DEFAULT snowflake_id(0)');
-like(findings(), qr/^literal\|public.events.id\|.*Citus workers refuse.*\z/, 'a literal on a distributed table');
-$coordinator->sql('ALTER TABLE events ALTER id SET DEFAULT snowflake_id()');
+$coordinator->sql('ALTER TABLE events ADD other bigint; ALTER TABLE events ALTER other SET DEFAULT snowflake_id(0)');
+like(findings(), qr/^literal\|public.events.other\|.*Citus workers refuse.*\z/, 'a literal on a distributed table');
+$coordinator->sql('ALTER TABLE events DROP other');
 
 configure($workers[1], 'snowflake.machine_id = 1');
 like(findings(), qr/^citus\|$one\|.*shares machine id 1 with $two.*\ncitus\|$two\|.* with $one.*\z/,

@@ -5,18 +5,24 @@
  * The ID orders rows by time, and also orders the rows of one millisecond.  So
  * it can stand in for the last sort key, where ties may come in any order, and
  * for one that the ID itself follows.
+ *
+ * Keys from before an adoption need care.  They are the smallest keys, but
+ * their time is NULL, which normally sorts after every time.
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "parser/parse_clause.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
+#include "state/reservation.h"
 
 /* Does anything but the final sort rely on the query's sort keys? */
 static bool
@@ -48,6 +54,23 @@ may_be_null(const Source *source, const Var *key)
 	/* A child by inheritance, unlike a partition, may lack the constraint. */
 	return !not_null || source->is_optional ||
 		   (rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE);
+}
+
+/* Can this call give NULL for a key that is not NULL? */
+static bool
+may_have_old_keys(PlannerInfo *root, const FuncExpr *call)
+{
+	Oid store;
+
+	if (list_length(call->args) > 1)
+		return false;
+
+	/* An adoption calls store_invalidate(), which must end a cached plan. */
+	store = get_relname_relid("reserved_until",
+							  get_namespace_oid(STORE_SCHEMA, false));
+	root->glob->relationOids = lappend_oid(root->glob->relationOids, store);
+
+	return reservation_first_dated_id() != 0;
 }
 
 /* The number by which a sort key refers to this expression. */
@@ -84,6 +107,11 @@ make_id_key(const Source *source, SortGroupClause *time_key,
 
 	if (key == NULL ||
 		time_key->sortop != sort_operator(TIMESTAMPTZOID, descending))
+		return NULL;
+
+	/* Does this order want NULLs beside the largest keys, where old ones are not? */
+	if (time_key->nulls_first == descending && !is_filtered &&
+		may_have_old_keys(source->root, (FuncExpr *) call))
 		return NULL;
 
 	*id_key = *time_key;
