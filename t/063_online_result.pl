@@ -69,6 +69,17 @@ COMMENT ON CONSTRAINT wide_customer_fkey ON wide IS 'link';
 SQL
 $schema .= 'ALTER TABLE history ADD next int NOT NULL GENERATED ALWAYS AS (at + 1) VIRTUAL;' if $version >= 180000;
 
+# These name narrow columns, so around snowflake_adopt they are made by hand.
+my $dependants = <<'SQL';
+CREATE POLICY "Own" ON customer AS RESTRICTIVE FOR UPDATE TO clerk, shop USING (id > boss) WITH CHECK (id IN (SELECT id FROM names));
+CREATE POLICY used ON region USING (EXISTS (SELECT FROM history WHERE customer_id > 0));
+CREATE TRIGGER moved BEFORE UPDATE OF boss ON customer FOR EACH ROW WHEN (OLD.id <> NEW.id) EXECUTE FUNCTION keep();
+CREATE CONSTRAINT TRIGGER late AFTER UPDATE OF customer_id ON history DEFERRABLE FOR EACH ROW EXECUTE FUNCTION keep();
+ALTER TABLE customer ENABLE REPLICA TRIGGER moved;
+COMMENT ON POLICY "Own" ON customer IS 'a policy''s comment';
+COMMENT ON TRIGGER moved ON customer IS 'trigger';
+SQL
+
 my $arguments = "'customer', 'id', 1, '{history.customer_id}'";
 my $rows = <<'SQL';
 SET enable_seqscan = off;
@@ -87,7 +98,8 @@ for my $db (qw(blocking online))
 	$node->create_database($db, 'shop');
 	$node->sql($schema, db => $db, user => 'shop');
 }
-$node->sql("SELECT FROM snowflake_adopt($arguments)", db => 'blocking', user => 'shop');
+$node->sql("SELECT FROM snowflake_adopt($arguments); $dependants", db => 'blocking', user => 'shop');
+$node->sql($dependants, db => 'online', user => 'shop');
 my $messages = $node->messages(
 	"SET default_transaction_isolation = serializable; CALL snowflake_adopt_online($arguments)",
 	db => 'online', user => 'shop');
@@ -101,9 +113,10 @@ like($dump, qr/"t%I" bigint/, 'the columns are wide');
 is_deeply([ split /\n/, $dump ], [ split /\n/, $node->schema_dump('blocking') ], "the schema is snowflake_adopt's");
 is($node->sql($rows, db => 'online'), $node->sql($rows, db => 'blocking'), 'and so are the rows');
 is( $node->sql(
-		"INSERT INTO customer (name, region) VALUES ('new', 1) RETURNING id > 2 ^ 40",
+		"INSERT INTO customer (name, region) VALUES ('new', 1) RETURNING id > 2 ^ 40;
+		 SELECT snowflake_timestamp(min(id)) IS NULL FROM customer",
 		db => 'online', user => 'shop'),
-	't', 'new keys are IDs');
+	"t\nt", 'new keys are IDs, and old keys have no time');
 $node->sql("CALL snowflake_adopt_online($arguments)", db => 'online', user => 'shop');
 is($node->schema_dump('online'), $dump, 'a second call changes nothing');
 

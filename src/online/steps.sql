@@ -20,7 +20,8 @@ CREATE FUNCTION snowflake_internal.online_checked_plan(call snowflake_internal.o
     RETURNS snowflake_internal.adopt_step[]
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
-    plan adopt_step[] := ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s);
+    plan adopt_step[] := online_carry_dependants(columns,
+        ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s));
 BEGIN
     PERFORM adopt_refuse(columns, plan || ARRAY(SELECT b FROM online_blockers(call, columns) b));
     RETURN plan;
