@@ -41,26 +41,11 @@ CREATE FUNCTION snowflake_internal.online_indexes(tbl oid) RETURNS oid[]
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_indexes IS 'the indexes of a table';
 
--- Lasts until the transaction ends.
-CREATE FUNCTION snowflake_internal.online_use_tablespace_of(rel oid) RETURNS void
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT set_config('default_tablespace', coalesce(spcname, ''), true)
-    FROM pg_class c LEFT JOIN pg_tablespace s ON s.oid = reltablespace WHERE c.oid = rel
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_use_tablespace_of IS 'puts new relations where this one is';
-
-CREATE FUNCTION snowflake_internal.online_options(rel oid, prefix text) RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ' ORDER BY ordinality)
-    FROM pg_class, pg_options_to_table(reloptions) WITH ORDINALITY WHERE oid = rel
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_options IS 'the storage parameters of a relation, as SQL';
-
 CREATE FUNCTION snowflake_internal.online_create_twin(tbl regclass, kind text, widened name[]) RETURNS void
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT online_create_table(tbl, kind, format('(%s) %s',
                string_agg(format('%I %s %s', attname, type, CASE WHEN not_null THEN 'NOT NULL' END), ', ' ORDER BY attnum),
-               'WITH (' || online_options(tbl, '') || ')'))
+               (SELECT 'WITH (' || adopt_options(reloptions) || ')' FROM pg_class WHERE oid = tbl)))
     FROM online_columns(tbl, widened);
 
     SELECT online_execute(tbl, format('ALTER TABLE %s %s',

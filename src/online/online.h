@@ -1,7 +1,7 @@
 /*
  * online.h
  *	  What the C files of snowflake_adopt_online() share.  The method is
- *	  described in base.sql.
+ *	  described in about.sql.
  */
 #ifndef SNOWFLAKE_ONLINE_H
 #define SNOWFLAKE_ONLINE_H

@@ -31,61 +31,6 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_wait IS 'waits a moment for snapshots that would miss rows in a copy';
 
--- The constraints that online_take_rows will mark NOT VALID.
-CREATE FUNCTION snowflake_internal.online_valid_constraints(columns snowflake_internal.id_column[])
-    RETURNS TABLE (rel oid, name name)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT conrelid, conname FROM pg_constraint
-    WHERE contype IN ('c', 'f') AND convalidated
-      AND ARRAY[conrelid, confrelid] && ARRAY(SELECT rel FROM online_tables(columns))
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_valid_constraints IS 'the constraints to validate after the switch';
-
-CREATE FUNCTION snowflake_internal.online_switch_locks(job regclass, columns snowflake_internal.id_column[])
-    RETURNS snowflake_internal.adopt_lock[]
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT ARRAY(SELECT l FROM adopt_locks(columns) l)
-        || ARRAY(SELECT (rel, 'AccessExclusiveLock')::adopt_lock FROM online_dependants(columns))
-        || ARRAY(SELECT (rel, 'ShareUpdateExclusiveLock')::adopt_lock
-                 FROM online_valid_constraints(columns))
-        || ARRAY(SELECT (locked, 'AccessExclusiveLock')::adopt_lock
-                 FROM online_tasks(job),
-                     unnest(online_with_toast(rel::oid || online_work_tables(job, suffix))) AS locked
-                 WHERE stage = 'mirror')
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_switch_locks IS 'all locks that the switch needs';
-
--- Changes with any DDL on these relations or on what depends on them.  It needs
--- only index lookups, where a plan reads whole catalogs.
-CREATE FUNCTION snowflake_internal.online_catalog_state(locks snowflake_internal.adopt_lock[]) RETURNS text[]
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
-    WITH locked AS (
-        SELECT oid, reltype FROM pg_class WHERE oid = ANY (ARRAY(SELECT rel FROM unnest(locks)))
-    ), dependant AS (
-        SELECT d.tableoid, d.ctid, d.xmin, objid
-        FROM locked c, LATERAL (VALUES
-                ('pg_class'::regclass, c.oid), ('pg_type', reltype),
-                ('pg_type', (SELECT typarray FROM pg_type t WHERE t.oid = reltype))) AS used (class, oid),
-            LATERAL (SELECT tableoid, ctid, xmin, objid FROM pg_depend
-                     WHERE (refclassid, refobjid) = (class, used.oid) OFFSET 0) d
-    )
-    SELECT array_agg(r::text ORDER BY r::text)
-    FROM (SELECT ARRAY(SELECT oid FROM locked UNION SELECT objid FROM dependant) OFFSET 0) AS watched (oids), LATERAL (
-        SELECT tableoid, ctid, xmin FROM dependant
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_class WHERE oid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_attribute WHERE attrelid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_index WHERE indrelid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_sequence WHERE seqrelid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_constraint WHERE oid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_trigger WHERE oid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_rewrite WHERE oid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_policy WHERE oid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_description WHERE objoid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_seclabel WHERE objoid = ANY (oids)
-        UNION ALL SELECT tableoid, ctid, xmin FROM pg_default_acl) r
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_catalog_state IS 'the versions of the catalog rows that a plan rests on';
-
 -- Planning takes long in a large database, so it comes before the locks.  All is
 -- read with one snapshot, so that the state tells if the plan still holds.
 CREATE FUNCTION snowflake_internal.online_plan_switch(call snowflake_internal.online_call,
@@ -103,6 +48,35 @@ EXCEPTION WHEN SQLSTATE 'SF000' THEN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_plan_switch IS 'the plan and the locks of a switch';
+
+-- The constraints that online_take_rows will mark NOT VALID.
+CREATE FUNCTION snowflake_internal.online_valid_constraints(columns snowflake_internal.id_column[])
+    RETURNS TABLE (rel oid, name name)
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT conrelid, conname FROM pg_constraint
+    WHERE contype IN ('c', 'f') AND convalidated
+      AND ARRAY[conrelid, confrelid] && ARRAY(SELECT rel FROM online_tables(columns))
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_valid_constraints IS 'the constraints to validate after the switch';
+
+CREATE FUNCTION snowflake_internal.online_empty_table(task snowflake_internal.online_task) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF online_backlog(task, 1) > 0 THEN
+        PERFORM online_refuse_conflict(task.rel);
+    END IF;
+
+    -- The copy's TOAST table will be the table's, and needs its parameters.
+    PERFORM online_execute(task.rel, format('ALTER TABLE %s SET (%s)',
+                online_name(task.rel, 'copy'), options))
+    FROM pg_class c JOIN pg_class toast ON toast.oid = c.reltoastrelid, adopt_options(toast.reloptions, 'toast.') AS options
+    WHERE c.oid = task.rel AND options IS NOT NULL;
+
+    PERFORM online_execute(task.rel, format('DROP TRIGGER snowflake_capture ON %s', task.rel));
+    PERFORM online_take_rows(task.rel, online_name(task.rel, 'empty')::regclass);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_empty_table IS 'takes the old rows from a table, in the switch';
 
 -- Reads no row of the tables but for their largest key.  Returns false, with
 -- nothing changed, if the job no longer fits them.
@@ -156,25 +130,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
-
-CREATE FUNCTION snowflake_internal.online_empty_table(task snowflake_internal.online_task) RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
-BEGIN
-    IF online_backlog(task, 1) > 0 THEN
-        PERFORM online_refuse_conflict(task.rel);
-    END IF;
-
-    -- The copy's TOAST table will be the table's, and needs its parameters.
-    PERFORM online_execute(task.rel, format('ALTER TABLE %s SET (%s)',
-                online_name(task.rel, 'copy'), options))
-    FROM pg_class, online_options(reltoastrelid, 'toast.') AS options
-    WHERE oid = task.rel AND options IS NOT NULL;
-
-    PERFORM online_execute(task.rel, format('DROP TRIGGER snowflake_capture ON %s', task.rel));
-    PERFORM online_take_rows(task.rel, online_name(task.rel, 'empty')::regclass);
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_empty_table IS 'takes the old rows from a table, in the switch';
 
 -- Neither command keeps writers out.  What has been dropped since needs neither.
 -- The functions in a constraint may rely on the caller's search_path.

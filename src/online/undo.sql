@@ -1,11 +1,5 @@
 
--- Ending a job, finished or not
-
-CREATE FUNCTION snowflake_internal.online_drop_job(job regclass) RETURNS void
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT online_execute(job, format('DROP TABLE %s', job))
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_drop_job IS 'drops a job table';
+-- snowflake_abandon_adoption(), which ends a job that is not finished
 
 -- Each table is locked in a transaction of its own, so that the writers of one
 -- never wait for the lock on another.  Returns false when nothing is left.

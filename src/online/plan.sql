@@ -1,0 +1,80 @@
+
+-- From the plan of snowflake_adopt to the tasks of a job
+
+CREATE FUNCTION snowflake_internal.online_id_columns(call snowflake_internal.online_call)
+    RETURNS snowflake_internal.id_column[]
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT adopt_columns(ARRAY[call.tbl], ARRAY[call.col], call.machine_id, call.also, call.path)
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_id_columns IS 'the columns that a call will fill with IDs';
+
+CREATE FUNCTION snowflake_internal.online_tables(columns snowflake_internal.id_column[])
+    RETURNS TABLE (rel oid, widened name[])
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT rel, array_agg(attname ORDER BY attnum) FROM unnest(columns) WHERE narrow GROUP BY rel
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_tables IS 'the tables that need a copy';
+
+CREATE FUNCTION snowflake_internal.online_checked_plan(call snowflake_internal.online_call,
+        columns snowflake_internal.id_column[], notices boolean)
+    RETURNS snowflake_internal.adopt_step[]
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    plan adopt_step[] := online_carry_dependants(columns,
+        ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s));
+BEGIN
+    PERFORM adopt_refuse(columns, plan || ARRAY(SELECT b FROM online_blockers(call, columns) b));
+    RETURN plan;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_checked_plan IS 'the plan of snowflake_adopt, or an error with all blockers';
+
+-- Makes the job fit the tables as they are now, and keeps the copies that still
+-- serve.  So the same code begins a job, resumes it, and answers DDL.
+CREATE FUNCTION snowflake_internal.online_plan_job(INOUT call snowflake_internal.online_call)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    is_first boolean := call.job IS NULL;
+    columns id_column[] := online_id_columns(call);
+    plan adopt_step[];
+    notice adopt_step;
+    task online_task;
+BEGIN
+    IF is_first THEN
+        SELECT j.job INTO call.job FROM online_jobs() j JOIN pg_class c ON (c.oid, relowner) = (j.tbl, j.owner)
+        WHERE j.tbl = call.tbl;
+        IF FOUND AND NOT online_lock_job(call.job) THEN
+            call.job := NULL;
+        END IF;
+    END IF;
+    plan := online_checked_plan(call, columns, notices => is_first);
+    call.job := coalesce(call.job, online_create_job(call.tbl));
+
+    FOR notice IN SELECT * FROM unnest(plan)
+        WHERE is_first AND command IS NULL AND step NOT IN ('rewrite', 'lock', 'first_id')
+    LOOP
+        RAISE NOTICE '% %: %', notice.step, notice.object, notice.description;
+    END LOOP;
+
+    FOR task IN SELECT * FROM online_tasks(call.job) LOOP
+        IF task.stage IN ('prepare', 'wait', 'switch') THEN
+            task.stage := NULL;
+        ELSIF online_is_outdated(task) OR online_has_copy(task) AND
+            (task.rel, task.widened) NOT IN (SELECT * FROM online_tables(columns))
+        THEN
+            RAISE NOTICE 'table % has changed, so its copy is of no use', task.rel;
+            task.stage := 'discard';
+        END IF;
+        PERFORM online_save(call.job, task);
+    END LOOP;
+
+    PERFORM online_add_task(call.job, 'prepare', rel, widened)
+    FROM online_tables(columns)
+    WHERE rel NOT IN (SELECT rel FROM online_tasks(call.job) t WHERE online_has_copy(t));
+    PERFORM online_add_task(call.job, 'wait', call.tbl)
+    WHERE EXISTS (SELECT FROM online_tables(columns));
+    PERFORM online_add_task(call.job, 'switch', call.tbl);
+    call.old_transactions := NULL;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.online_plan_job IS 'makes or mends the tasks of a job';
