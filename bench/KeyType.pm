@@ -5,24 +5,24 @@ package KeyType;
 use strict;
 use warnings FATAL => 'all';
 
-use Cases;
 use Server qw(sql);
+use Work qw(rest seconds_for);
 
 sub work
 {
 	my ($type) = @_;
 
 	sql("CREATE TABLE typed (id $type PRIMARY KEY DEFAULT snowflake_id(20), age int)");
-	Cases::rest();
-	my $insert = Cases::seconds_for('INSERT INTO typed (age) SELECT age FROM source');
+	rest();
+	my $insert = seconds_for('INSERT INTO typed (age) SELECT age FROM source');
 	sql('VACUUM ANALYZE typed');
 
 	my @figures = (
 		'by type: INSERT ... SELECT, s' => $insert,
 		'by type: join on the key, s' =>
-		  Cases::seconds_for('SELECT count(*) FROM typed JOIN typed other USING (id)'),
+		  seconds_for('SELECT count(*) FROM typed JOIN typed other USING (id)'),
 		'by type: min and max of each group, s' =>
-		  Cases::seconds_for('SELECT min(id), max(id) FROM typed GROUP BY age'));
+		  seconds_for('SELECT min(id), max(id) FROM typed GROUP BY age'));
 	sql('DROP TABLE typed');
 	return @figures;
 }

@@ -118,6 +118,11 @@ END
 	# After Ctrl-C, a statement may still be running and holding locks.
 	sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		 WHERE application_name = '$schema' AND pid <> pg_backend_pid()",
+
+		# There may be more tables than one transaction can lock.
+		"DO \$\$ DECLARE name text; BEGIN
+		 FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = '$schema' LOOP
+		 EXECUTE format('DROP TABLE IF EXISTS %I.%I CASCADE', '$schema', name); COMMIT; END LOOP; END \$\$",
 		"DROP SCHEMA $schema CASCADE")
 	  if $schema_exists;
 }

@@ -6,11 +6,9 @@ use warnings FATAL => 'all';
 use FindBin qw($RealBin);
 use lib $RealBin;
 
-use Adoption;
 use Cases;
 use File::Path qw(make_path);
 use Getopt::Long;
-use KeyType;
 use List::Util qw(pairs);
 use POSIX qw(ceil);
 use Report;
@@ -20,9 +18,9 @@ my $usage = <<'END';
 Usage: bench/run [OPTION]...
   --rows N               rows in the bulk cases, at least 1000 (2000000)
   --rounds N             runs of each contender; slow cases take fewer (5)
-  --only CASE,...        generate, parallel, sustain, insert, copy, lookup,
-                         concurrent, single, plpgsql, cold, scale, decode, adopt,
-                         type
+  --only CASE,...        generate, parallel, sustain, plpgsql, insert, copy,
+                         create, concurrent, scale, single, cold, decode, call,
+                         search, type, schema, adopt
   --server CONNINFO      use this server, in a scratch schema
   --contender NAME=SQL   also time this bigint expression
 The report goes to bench/results/.
@@ -52,6 +50,7 @@ sub measure
 	my $rounds = ceil($options{rounds} * ($case->{repeat} // 1));
 	my (@results, %by_label);
 
+	$case->{before}->() if $case->{before};
 	for my $round (1 .. $rounds)
 	{
 		for my $contender (@order)
@@ -69,6 +68,7 @@ sub measure
 		}
 		push @order, shift @order;
 	}
+	$case->{after}->() if $case->{after};
 	return @results;
 }
 
@@ -87,9 +87,7 @@ sub save
 
 my $may_reset = connect_to($options{server});
 my @results = map { measure($_) } grep { !%only || $only{ $_->{name} } }
-  Cases::all(rows => $options{rows}, extra => $options{contender}, may_reset => $may_reset),
-  KeyType::cases(),
-  $may_reset ? Adoption::cases($options{rows}) : ();
+  Cases::all(rows => $options{rows}, extra => $options{contender}, may_reset => $may_reset);
 
 my $title = sprintf '%s rows, PostgreSQL %s',
   $options{rows} =~ s/(?<=\d)(?=(\d{3})+$)/,/gr,

@@ -1,1 +1,1 @@
-INSERT INTO target (id, age) SELECT id, age FROM :table;
+INSERT INTO target (id, age) SELECT id, age FROM floor_source;

@@ -1,0 +1,5 @@
+\if :is_new
+\set is_new 0
+:first;
+\endif
+:statement;
