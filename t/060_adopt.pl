@@ -290,6 +290,26 @@ is($node->sql('SELECT id FROM sale WHERE "Odd Schema".snowflake_timestamp(id) IS
 	1, 'of which the old have no time');
 cmp_ok($node->sql($insert, %target), '>', $id, 'takes inserts');
 is($node->sql($adopt_both, %target), 2, 'and needs no second adoption');
+
+# A catalog of version 1.0, with a table as that version adopted it
+
+$node->sql('CREATE DATABASE old');
+$node->sql(<<~'SQL', db => 'old');
+	CREATE EXTENSION snowflake VERSION '1.0';
+	CREATE TABLE t (id serial PRIMARY KEY);
+	INSERT INTO t DEFAULT VALUES;
+	ALTER TABLE t ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_nextval(1);
+	INSERT INTO t DEFAULT VALUES;
+	SQL
+like(
+	$node->messages(q{SELECT snowflake_adopt('t', 'id', 1)}, db => 'old'),
+	qr/55000: .*\nHINT:  Run ALTER EXTENSION snowflake UPDATE/,
+	'it asks for the update');
+is( $node->sql(<<~'SQL', db => 'old'), "retire old_keys sequence\n2|1", 'and then mends the table');
+	ALTER EXTENSION snowflake UPDATE;
+	SELECT string_agg(kind, ' ') FROM snowflake_adopt('t', 'id', 1);
+	SELECT count(*), count(snowflake_timestamp(id)) FROM t;
+	SQL
 $node->stop;
 
 # A clock that stands still, and then steps back

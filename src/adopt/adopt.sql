@@ -37,7 +37,8 @@ CREATE TYPE snowflake_internal.id_column AS (
 COMMENT ON TYPE snowflake_internal.id_column IS 'a column that will hold IDs';
 
 CREATE TYPE snowflake_internal.adopt_step AS (step text, command text, object text, description text);
-COMMENT ON TYPE snowflake_internal.adopt_step IS 'a row of a plan: a command to run, something to tell, or both';
+COMMENT ON TYPE snowflake_internal.adopt_step
+    IS 'a row of a plan: a command to run, something to tell, or both';
 
 CREATE TYPE snowflake_internal.adopt_lock AS (rel oid, mode text);
 COMMENT ON TYPE snowflake_internal.adopt_lock IS 'a lock, with its mode named as in pg_locks';

@@ -42,7 +42,8 @@ BEGIN
     RETURN c.attnum;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_column IS 'the number of a column, which must be an integer in a table';
+COMMENT ON FUNCTION snowflake_internal.adopt_check_column
+    IS 'the number of a column, which must be an integer in a table';
 
 CREATE FUNCTION snowflake_internal.adopt_check_key(key_table oid, key_name name) RETURNS smallint
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
@@ -68,7 +69,8 @@ BEGIN
     RETURN number;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_key IS 'the number of a key, which the caller must be able to adopt';
+COMMENT ON FUNCTION snowflake_internal.adopt_check_key
+    IS 'the number of a key, which the caller must be able to adopt';
 
 CREATE FUNCTION snowflake_internal.adopt_find_table(table_name text, path text) RETURNS regclass
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$

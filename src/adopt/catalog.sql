@@ -23,11 +23,8 @@ CREATE VIEW attribute AS
 COMMENT ON VIEW attribute IS 'pg_attribute, with names that mean the same under any search_path';
 
 CREATE VIEW column_default AS
-    SELECT adrelid AS rel, adnum AS attnum, pg_get_expr(adbin, adrelid) AS old_default,
-        EXISTS (SELECT FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
-                WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
-                    AND proname IN ('snowflake_id', 'snowflake_nextval')) AS calls_generator
-    FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum);
+    SELECT adrelid AS rel, adnum AS attnum, pg_get_expr(adbin, adrelid) AS old_default
+    FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum);
 COMMENT ON VIEW column_default IS 'the text of each default';
 
 CREATE VIEW link AS
@@ -58,7 +55,7 @@ CREATE VIEW column_sequence AS
     FROM pg_sequence JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = seqrelid
     WHERE refclassid = 'pg_class'::regclass
     UNION ALL
-    SELECT adrelid, adnum, seqrelid, false, false
+    SELECT adrelid, adnum::integer, seqrelid, false, false
     FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
         JOIN pg_sequence ON refclassid = 'pg_class'::regclass AND refobjid = seqrelid;
 COMMENT ON VIEW column_sequence IS 'the sequences that each column owns, or that its default calls';

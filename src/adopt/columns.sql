@@ -56,7 +56,8 @@ CREATE FUNCTION snowflake_internal.adopt_columns(tables regclass[], names name[]
             LEFT JOIN key USING (rel, attnum) LEFT JOIN column_default USING (rel, attnum)
         ORDER BY tbl COLLATE "C", attnum)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_columns IS 'checks the arguments, and finds the columns that will hold IDs';
+COMMENT ON FUNCTION snowflake_internal.adopt_columns
+    IS 'checks the arguments, and finds the columns that will hold IDs';
 
 -- Keys that already get IDs count too, as version 1.0 left work to do on them.  A sequence may
 -- also fill a column such as an invoice number, which must stay small.
@@ -73,18 +74,23 @@ CREATE FUNCTION snowflake_internal.adopt_candidates(schema regnamespace)
         AND ((rel, attnum) IN (SELECT rel, attnum FROM column_sequence) OR adopt_machine_in(old_default) IS NOT NULL)
     ORDER BY col COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_candidates IS 'the columns of a schema that a sequence or the generator fills';
+COMMENT ON FUNCTION snowflake_internal.adopt_candidates
+    IS 'the columns of a schema that a sequence or the generator fills';
 
 -- "owner" is the table whose key owns the sequence, if any does.
 CREATE FUNCTION snowflake_internal.adopt_sequences(columns snowflake_internal.id_column[])
     RETURNS TABLE (rel oid, relname name, tbl text, owned boolean, owner oid, is_identity boolean)
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT s.rel, s.relname, s.tbl, s.owned, max(c.rel) FILTER (WHERE is_owner), bool_or(is_identity)
-    FROM unnest(columns) c JOIN column_sequence USING (rel, attnum) JOIN relation s ON s.rel = sequence
+    FROM unnest(columns) c, LATERAL (
+        SELECT * FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum)
+        OFFSET 0    -- makes for an index lookup
+    ) AS used JOIN relation s ON s.rel = sequence
     WHERE is_key
     GROUP BY s.rel, s.relname, s.tbl, s.owned
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_sequences IS 'the sequences that the keys own, or that their defaults call';
+COMMENT ON FUNCTION snowflake_internal.adopt_sequences
+    IS 'the sequences that the keys own, or that their defaults call';
 
 -- The keys' own defaults do not count, since they go first.  That of a partition which shares an
 -- identity cannot.
@@ -110,4 +116,5 @@ CREATE FUNCTION snowflake_internal.adopt_lineage(columns snowflake_internal.id_c
     )
     TABLE lineage
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_lineage IS 'each narrow column, with the tables whose ALTER TABLE reaches it';
+COMMENT ON FUNCTION snowflake_internal.adopt_lineage
+    IS 'each narrow column, with the tables whose ALTER TABLE reaches it';

@@ -9,7 +9,8 @@ COMMENT ON FUNCTION snowflake_internal.adopt_key_range
 
 CREATE FUNCTION snowflake_internal.adopt_pin(layout snowflake_layout, first_id bigint, bound bigint, tables oid[])
     RETURNS void AS 'MODULE_PATHNAME', 'snowflake_adopt_pin' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.adopt_pin IS 'pins the layout, and takes the time from keys below the bound';
+COMMENT ON FUNCTION snowflake_internal.adopt_pin
+    IS 'pins the layout, and takes the time from keys below the bound';
 
 CREATE FUNCTION snowflake_internal.adopt_next_time() RETURNS timestamptz
     AS 'MODULE_PATHNAME', 'snowflake_adopt_next_time' LANGUAGE C;
@@ -41,7 +42,8 @@ CREATE FUNCTION snowflake_internal.adopt_advice(key bigint) RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT CASE
         WHEN @extschema@.snowflake_timestamp(key, layout) <= clock_timestamp() + interval '1 day' THEN format(
-            'The keys seem to come from a generator that is slightly ahead. Stop it, and call snowflake_advance(%s).', key)
+            'The keys seem to come from a generator that is slightly ahead. '
+            'Stop it, and call snowflake_advance(%s).', key)
         WHEN likeliest IS NULL THEN
             'No known layout fits the keys. Pin the layout that made them, or renumber them.'
         ELSE format('The keys seem to come from another generator. The newest would be from %s. '
@@ -58,8 +60,8 @@ CREATE FUNCTION snowflake_internal.adopt_machine_problem() RETURNS text
     AS 'MODULE_PATHNAME', 'snowflake_adopt_machine_problem' LANGUAGE C;
 COMMENT ON FUNCTION snowflake_internal.adopt_machine_problem IS 'why the server has no machine id, or NULL';
 
-CREATE FUNCTION snowflake_internal.adopt_key_steps(columns snowflake_internal.id_column[], machine_id integer, path text)
-    RETURNS SETOF snowflake_internal.adopt_step
+CREATE FUNCTION snowflake_internal.adopt_key_steps(columns snowflake_internal.id_column[], machine_id integer,
+        path text) RETURNS SETOF snowflake_internal.adopt_step
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
     layout @extschema@.snowflake_layout := @extschema@.snowflake_current_layout();
@@ -141,4 +143,5 @@ BEGIN
         WHERE EXISTS (SELECT FROM unnest(columns) WHERE is_key AND attinhcount = 0 AND (narrow OR needs_default));
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_key_steps IS 'the rows of a plan that depend on the keys and the generator, in no order';
+COMMENT ON FUNCTION snowflake_internal.adopt_key_steps
+    IS 'the rows of a plan that depend on the keys and the generator, in no order';

@@ -65,7 +65,8 @@ EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     RETURN next.rel;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_try_locks IS 'takes all locks, or takes none and returns the busy relation';
+COMMENT ON FUNCTION snowflake_internal.adopt_try_locks
+    IS 'takes all locks, or takes none and returns the busy relation';
 
 CREATE FUNCTION snowflake_internal.adopt_take_locks(locks snowflake_internal.adopt_lock[],
         max_wait interval DEFAULT '500 ms') RETURNS void
@@ -88,7 +89,8 @@ BEGIN
         -- Let those who queued behind us catch up.  Then start with the busy relation, since that
         -- is likely the one that the application locks first.
         PERFORM pg_sleep_for(least(wait * 2, (give_up - clock_timestamp()) / 2));
-        locks := ARRAY(SELECT (rel, mode)::adopt_lock FROM unnest(locks) WITH ORDINALITY ORDER BY rel <> busy, ordinality);
+        locks := ARRAY(SELECT (rel, mode)::adopt_lock
+                       FROM unnest(locks) WITH ORDINALITY ORDER BY rel <> busy, ordinality);
         wait := least(wait * 1.5, max_wait);
     END LOOP;
 END

@@ -9,7 +9,8 @@ CREATE FUNCTION snowflake_internal.adopt_word(VARIADIC words text[]) RETURNS tex
     SELECT format(E'(?i)(?<!\\w)(%s)(?!\\w)', string_agg(DISTINCT regexp_replace(word, E'\\W', '.', 'g'), '|'))
     FROM unnest(words) AS word HAVING count(*) > 0
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_word IS 'a regular expression that finds any of these names as a whole word';
+COMMENT ON FUNCTION snowflake_internal.adopt_word
+    IS 'a regular expression that finds any of these names as a whole word';
 
 CREATE FUNCTION snowflake_internal.adopt_snake_case(name name) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$

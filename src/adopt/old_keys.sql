@@ -32,12 +32,17 @@ BEGIN
     -- under version 1.0.  Those are the ones that their sequence has given, and any others that fit an
     -- integer, unless the table starts with an ID of its own machine.
     FOR other IN
+        WITH generated AS MATERIALIZED (
+            SELECT adrelid AS rel, adnum AS attnum, adopt_machine_in(pg_get_expr(adbin, adrelid)) AS machine
+            FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
+                JOIN pg_attrdef d ON (classid, objid) = ('pg_attrdef'::regclass, d.oid)
+            WHERE proname IN ('snowflake_id', 'snowflake_nextval') AND adrelid <> ALL (except_tables)
+        )
         SELECT rel, attname, coalesce(nullif(machine, '')::integer, status.machine_id) AS machine,
             (SELECT max(pg_sequence_last_value(sequence)) + 1 FROM column_sequence s
              WHERE (s.rel, s.attnum) = (a.rel, a.attnum) AND NOT pg_is_in_recovery()) AS unused
-        FROM attribute a JOIN column_default USING (rel, attnum), adopt_machine_in(old_default) AS machine
-        WHERE bound > old_bound AND calls_generator AND rel <> ALL (except_tables)
-            AND relkind = 'r' AND NOT pg_is_other_temp_schema(relnamespace)
+        FROM generated JOIN attribute a USING (rel, attnum)
+        WHERE bound > old_bound AND relkind = 'r' AND NOT pg_is_other_temp_schema(relnamespace)
             AND (SELECT relpersistence = 'p' OR NOT pg_is_in_recovery() FROM pg_class WHERE oid = rel)
             AND EXISTS (SELECT FROM pg_index WHERE indrelid = rel AND indkey[0] = attnum)
     LOOP
@@ -57,7 +62,8 @@ BEGIN
     RETURN greatest(bound, old_bound);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_highest_bound IS 'the highest bound that takes the time from no real ID';
+COMMENT ON FUNCTION snowflake_internal.adopt_highest_bound
+    IS 'the highest bound that takes the time from no real ID';
 
 -- Hibernate goes on calling the old sequence, so MAXVALUE keeps it below the bound.  Django and Rails
 -- set a column's sequence to the largest key after loading data, so the key must no longer own it.
@@ -76,9 +82,11 @@ CREATE FUNCTION snowflake_internal.adopt_sequence_steps(columns snowflake_intern
         WHERE NOT is_identity
     )
     SELECT 'retire',
-        concat('ALTER SEQUENCE ', tbl, CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END, ' OWNED BY NONE'),
+        concat('ALTER SEQUENCE ', tbl, CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END,
+            ' OWNED BY NONE'),
         tbl, concat_ws(' ', CASE WHEN gets_parted THEN 'Ends the key''s ownership of the sequence.' END,
-            CASE WHEN gets_limit THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)
+            CASE WHEN gets_limit
+                THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)
     FROM sequence WHERE gets_limit OR gets_parted
     UNION ALL
     SELECT 'dates', NULL, tbl, format('Values of the sequence from %s up would read as times.', bound)

@@ -94,4 +94,5 @@ CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_colu
             'clients', 'setting', 'first_id'], step),
         position, object COLLATE "C", description COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_plan IS 'the blockers, commands and notices of an adoption, in order';
+COMMENT ON FUNCTION snowflake_internal.adopt_plan
+    IS 'the blockers, commands and notices of an adoption, in order';

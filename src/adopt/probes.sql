@@ -29,14 +29,16 @@ EXCEPTION
         error := SQLERRM;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_try IS 'adopt_evaluate(), which leaves no trace and returns its error';
+COMMENT ON FUNCTION snowflake_internal.adopt_try
+    IS 'adopt_evaluate(), which leaves no trace and returns its error';
 
 CREATE FUNCTION snowflake_internal.adopt_admits(c snowflake_internal.id_column, id bigint, path text) RETURNS boolean
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT NOT c.relispartition OR NOT EXISTS (
         SELECT FROM adopt_try(c, id, pg_get_partition_constraintdef(c.rel), path) WHERE verdict IN ('rejects', 'fails'))
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_admits IS 'could a row with this ID be routed to the column''s table?';
+COMMENT ON FUNCTION snowflake_internal.adopt_admits
+    IS 'could a row with this ID be routed to the column''s table?';
 
 -- What a child inherits is tried on its parent.
 CREATE FUNCTION snowflake_internal.adopt_expressions(c snowflake_internal.id_column)
@@ -47,7 +49,8 @@ CREATE FUNCTION snowflake_internal.adopt_expressions(c snowflake_internal.id_col
     FROM pg_constraint k
     WHERE conrelid = c.rel AND contype = 'c' AND coninhcount = 0 AND NOT to_jsonb(k) @> '{"conenforced": false}'
     UNION ALL
-    SELECT tbl, 'index', 'ROW(' || concat_ws(', ', pg_get_expr(indexprs, indrelid), pg_get_expr(indpred, indrelid)) || ')'
+    SELECT tbl, 'index',
+        'ROW(' || concat_ws(', ', pg_get_expr(indexprs, indrelid), pg_get_expr(indpred, indrelid)) || ')'
     FROM pg_index JOIN relation ON rel = indexrelid
     WHERE indrelid = c.rel AND NOT relispartition AND num_nonnulls(indexprs, indpred) > 0
     UNION ALL
@@ -59,7 +62,8 @@ CREATE FUNCTION snowflake_internal.adopt_expressions(c snowflake_internal.id_col
     FROM attribute JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum)
     WHERE rel = c.rel AND attgenerated <> ''
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_expressions IS 'the expressions that a new row of the column''s table meets';
+COMMENT ON FUNCTION snowflake_internal.adopt_expressions
+    IS 'the expressions that a new row of the column''s table meets';
 
 CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_column[], ids bigint[], path text)
     RETURNS SETOF snowflake_internal.adopt_step
@@ -110,7 +114,8 @@ CREATE FUNCTION snowflake_internal.adopt_probe_views(columns snowflake_internal.
     RETURNS SETOF snowflake_internal.adopt_step
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
-    changes oid[] := ARRAY(SELECT unnest(ARRAY[rel, attnum::oid, 'int8'::regtype::oid]) FROM unnest(columns) WHERE narrow);
+    changes oid[] := ARRAY(
+        SELECT unnest(ARRAY[rel, attnum::oid, 'int8'::regtype::oid]) FROM unnest(columns) WHERE narrow);
     view record;
 BEGIN
     FOR view IN SELECT * FROM adopt_views(columns) JOIN relation USING (rel) WHERE owned ORDER BY depth LOOP
@@ -128,4 +133,5 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_probe_views IS 'the views that could not be created again, or would fail on an ID';
+COMMENT ON FUNCTION snowflake_internal.adopt_probe_views
+    IS 'the views that could not be created again, or would fail on an ID';

@@ -41,7 +41,8 @@ BEGIN
                 ((narrow OR needs_default) AND attname = column_to_column_name(logicalrelid, partkey),
                     'Citus cannot change a distribution column.' || way_out),
                 ((narrow OR needs_default) AND attidentity <> '', 'Citus cannot change an identity.' || way_out),
-                (narrow AND attidentity = '' AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence WHERE is_owner),
+                (narrow AND attidentity = ''
+                        AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence WHERE is_owner),
                     'Citus cannot widen a serial column.' || way_out),
                 (is_key AND machine_id IS NOT NULL,
                     'All Citus nodes would share the machine id. Leave it out, so that each uses its own.')
@@ -61,7 +62,8 @@ BEGIN
             WITH hyper AS (
                 SELECT c.*, compression_state, partitioning_func, interval_length
                 FROM unnest(columns) c
-                    JOIN _timescaledb_catalog.hypertable h ON format('%I.%I', schema_name, table_name) = rel::regclass::text
+                    JOIN _timescaledb_catalog.hypertable h
+                        ON format('%I.%I', schema_name, table_name) = rel::regclass::text
                     LEFT JOIN _timescaledb_catalog.dimension ON (hypertable_id, column_name) = (h.id, attname)
             )
             SELECT 'blocker', NULL, col, 'TimescaleDB cannot widen a column while compression is enabled. '

@@ -56,7 +56,8 @@ CREATE FUNCTION snowflake_internal.adopt_view_grants(view oid) RETURNS SETOF tex
     )
     SELECT text FROM command ORDER BY attnum, position
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_view_grants IS 'the commands that give a new view the privileges of this one';
+COMMENT ON FUNCTION snowflake_internal.adopt_view_grants
+    IS 'the commands that give a new view the privileges of this one';
 
 CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
@@ -66,7 +67,8 @@ CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
         SELECT tableoid, oid, CASE WHEN oid <> view THEN pg_get_indexdef(oid) END
         FROM pg_class WHERE oid IN (TABLE own)
         UNION ALL
-        SELECT tableoid, oid, CASE WHEN ev_type <> '1' THEN pg_get_ruledef(oid) END FROM pg_rewrite WHERE ev_class = view
+        SELECT tableoid, oid, CASE WHEN ev_type <> '1' THEN pg_get_ruledef(oid) END
+        FROM pg_rewrite WHERE ev_class = view
         UNION ALL
         SELECT tableoid, oid, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = view
         UNION ALL
@@ -120,7 +122,8 @@ CREATE FUNCTION snowflake_internal.adopt_view_steps(columns snowflake_internal.i
         SELECT rel, depth, tbl, c.relowner, c.relkind = 'm' AND c.relispopulated AS has_rows,
             CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END AS noun,
             concat(' USING ' || quote_ident(amname),
-                ' WITH (' || nullif(concat_ws(', ', adopt_options(c.reloptions), adopt_options(toast.reloptions, 'toast.')), '') || ')',
+                ' WITH (' || nullif(concat_ws(', ',
+                    adopt_options(c.reloptions), adopt_options(toast.reloptions, 'toast.')), '') || ')',
                 ' TABLESPACE ' || quote_ident(spcname),
                 ' AS ', rtrim(pg_get_viewdef(rel), ';'), CASE c.relkind WHEN 'm' THEN ' WITH NO DATA' END) AS definition
         FROM adopt_views(columns) JOIN relation USING (rel) JOIN pg_class c ON c.oid = rel
