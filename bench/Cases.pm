@@ -39,7 +39,7 @@ sub all
 	# Adoptions come last, since a search is planned differently after one.
 	return (
 		Generating::cases(%context), Loading::cases(%context),
-		SingleRows::cases(%context), Reading::cases(),
+		SingleRows::cases(%context), Reading::cases(%context),
 		Searching::cases(%context), KeyType::cases(),
 		ManyTables::cases(%context),
 		$options{may_reset} ? Adoption::cases($options{rows}) : ());

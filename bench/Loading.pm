@@ -39,14 +39,14 @@ sub copy_in_function
 		  seconds_for("DO \$\$ BEGIN COPY target (age) FROM PROGRAM 'seq $rows'; END \$\$"));
 }
 
-# The filter is most of the work, and workers can share it.  It keeps about 1 row in 8.
+# The filter is most of the work, and workers can share it.  It keeps few rows, so the planner uses them.
 sub create_table_as
 {
 	my ($contender) = @_;
 
 	rest();
 	my $seconds = seconds_for('SET max_parallel_workers_per_gather = 2',
-		"CREATE TABLE made AS SELECT ${\ key_of($contender)} AS id, age FROM source WHERE md5(age::text) < '2'"
+		"CREATE TABLE made AS SELECT ${\ key_of($contender)} AS id, age FROM source WHERE md5(age::text) LIKE '1%'"
 	);
 	sql('DROP TABLE made');
 	return ('CREATE TABLE AS over a parallel scan, s' => $seconds);

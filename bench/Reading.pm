@@ -5,7 +5,8 @@ package Reading;
 use strict;
 use warnings FATAL => 'all';
 
-use Work qw(count statement_ms);
+use Server qw(sql);
+use Work qw(count seconds_for statement_ms);
 
 # Each reader, with the SQL that it replaces.
 my @readers = (
@@ -48,10 +49,24 @@ sub reader_case
 	};
 }
 
+# Until a layout is pinned, a decoder must watch for one.
+sub decode_in_function
+{
+	my ($contender) = @_;
+
+	sql('SELECT snowflake_reset()') if $contender eq 'not pinned';
+	my $seconds = seconds_for('DO $$ BEGIN PERFORM count(snowflake_timestamp(id)) FROM keyed_source; END $$');
+	sql("SELECT snowflake_pin('default')");
+	return ('snowflake_timestamp(id) inside a function, s' => $seconds);
+}
+
 sub cases
 {
+	my (%context) = @_;
+
 	return (
 		(map { reader_case(@$_) } @readers),
+		$context{may_reset} ? { name => 'decode', run => \&decode_in_function, contenders => [ 'pinned', 'not pinned' ] } : (),
 		{
 			name => 'call',
 			contenders => [ map { s/$id/id/r } @calls ],

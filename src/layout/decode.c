@@ -10,28 +10,61 @@
 #include "access/htup_details.h"
 #include "common/int.h"
 #include "funcapi.h"
+#include "utils/snapmgr.h"
 
 #include "generator/clock.h"
 #include "generator/statement.h"
 #include "settings.h"
 #include "state/reservation.h"
 
+/* Might the running query see a transaction that the last caller's could not? */
+static bool
+snapshot_is_new(void)
+{
+	static TransactionId last_xmax;
+	static int64 last_running;
+	const SnapshotData *snapshot;
+	int64 running;
+	bool is_new;
+
+	if (!ActiveSnapshotSet())
+		return true;
+
+	/* While xmax stays, the list of running transactions can only shrink. */
+	snapshot = GetActiveSnapshot();
+	running = snapshot->takenDuringRecovery ? snapshot->subxcnt :
+											  (int64) snapshot->xcnt;
+	is_new = snapshot->xmax != last_xmax || running != last_running;
+	last_xmax = snapshot->xmax;
+	last_running = running;
+	return is_new;
+}
+
 /*
  * While no layout is pinned, another session may pin one at any time, and we
- * get no notice of that.  So we read the store again in each statement.  Inside
- * a function we cannot see where a statement starts, and read it in each call.
+ * get no notice of that.  So we read the store again in each statement.
+ *
+ * Inside a function we cannot always see where a statement starts, and reading
+ * in each call would be slow.  There we read every few milliseconds, and with
+ * each new snapshot, which may hold rows with the other session's IDs.
  */
 static pg_noinline Layout
 look_up_layout(FunctionCallInfo fcinfo)
 {
 	static TimestampTz statement;
-	bool seen_empty = OidIsValid(reservation_known()->relfilenumber) &&
-					  !reservation_known()->pinned;
+	static int64 last_tick;
+	bool must_read = statement_is_new(fcinfo, &statement) ||
+					 !OidIsValid(reservation_known()->relfilenumber) ||
+					 reservation_known()->pinned;
 
-	if (!statement_is_new(fcinfo, &statement) && statement_is_outermost() &&
-		seen_empty)
-		return settings_layout();
-	return reservation_layout();
+	if (!statement_is_outermost())
+	{
+		int64 tick = clock_tick();
+
+		must_read |= snapshot_is_new() || tick != last_tick;
+		last_tick = tick;
+	}
+	return must_read ? reservation_layout() : settings_layout();
 }
 
 /* The layout is the argument at that position, or else the database's. */
