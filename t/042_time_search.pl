@@ -148,11 +148,13 @@ SQL
 my $session = $node->session;
 $session->query_safe(<<'SQL');
 INSERT INTO events VALUES (42);
+CREATE TABLE old (id serial PRIMARY KEY);
+INSERT INTO old VALUES (42);
 PREPARE oldest AS SELECT extract(year FROM created_at) FROM v ORDER BY created_at LIMIT 1;
 SQL
 is($session->query_safe('EXECUTE oldest'), 2023, 'at first, every key has a time');
-$node->sql("SELECT snowflake_internal.restore_state('default', 0, 100)");
-is($session->query_safe('EXECUTE oldest'), 2024, 'a cached ORDER BY notices when old keys lose theirs');
+$node->sql("SELECT FROM snowflake_adopt('old', 'id', 1)");
+is($session->query_safe('EXECUTE oldest'), 2024, 'a cached ORDER BY notices an adoption');
 $session->quit;
 
 reads(10, "SELECT * FROM v WHERE created_at < '2024-01-01 00:10'");
