@@ -168,7 +168,7 @@ SELECT count(*), count(*) FILTER (WHERE relowner <> 'shop'::regrole),
        count(*) FILTER (WHERE has_table_privilege('clerk', oid, 'SELECT, INSERT, UPDATE, DELETE'))
 FROM pg_class WHERE relname ~ '^snowflake_[a-z]+_\d+$'
 SQL
-like($node->sql('SELECT * FROM snowflake_internal.unfinished_jobs()', user => 'clerk'),
+like($node->sql("SELECT object, detail FROM snowflake_check() WHERE kind = 'unfinished'", user => 'clerk'),
 	qr/^public.orders\|.*waiting for older transactions.*snowflake_abandon_adoption\('public.orders'\)/,
 	'any role sees the unfinished job');
 is($node->sqlstate($_, user => 'clerk'), '42501', "not for other roles: $_")
