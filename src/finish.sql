@@ -16,5 +16,6 @@ ALTER SEQUENCE snowflake_internal.pinned_layout INCREMENT 1 NO MAXVALUE;
 SELECT pg_catalog.setval('snowflake_internal.reserved_until', last_value, false) FROM snowflake_internal.reserved_until;
 SELECT pg_catalog.setval('snowflake_internal.pinned_layout', last_value, false) FROM snowflake_internal.pinned_layout;
 
--- Declare a layout that 1.0 has pinned.
-SELECT @extschema@.snowflake_pin(layout) FROM snowflake_internal.dump_state() WHERE layout IS NOT NULL;
+-- This changes nothing, but it makes the commit declare a layout that 1.0 has
+-- pinned.  Now would be too early, as Citus updates its workers after us.
+SELECT @extschema@.snowflake_advance(0::bigint) FROM snowflake_internal.dump_state() WHERE layout IS NOT NULL;

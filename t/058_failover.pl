@@ -16,17 +16,6 @@ $primary->create_database($_) for qw(idle unused);
 $primary->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20))');
 $primary->draw(db => 'idle');
 
-# Each attempt to connect makes a standby forget the primary's last message.
-sub cut_off
-{
-	my ($standby) = @_;
-
-	$standby->sql(
-		"ALTER SYSTEM SET primary_conninfo = 'host=${\ $standby->basedir}'; SELECT pg_reload_conf()");
-	$standby->await("SELECT count(*) = 0 FROM pg_stat_wal_receiver WHERE status = 'streaming'");
-	return;
-}
-
 # The standby's clock is behind by skew.  Both clocks move on by a minute while
 # it is cut off, and the primary bursts ahead of its clock at the end.
 my $offset = 0;
@@ -37,7 +26,7 @@ for my $skew (0, 3, 3600)
 	  $primary->launch_copy("behind$skew", clock => sprintf '%+d', $offset - $skew);
 	$primary->sql('INSERT INTO t DEFAULT VALUES');
 	$primary->wait_for_catchup($standby);
-	cut_off($standby);
+	$standby->cut_off;
 
 	$primary->set_clock('+' . ($offset += 60));
 	$standby->set_clock(sprintf '%+d', $offset - $skew);

@@ -146,6 +146,7 @@ is($coordinator->sql($distinct, @app), '83000|83000', 'after a rebalance, IDs ar
 is( $coordinator->sql(<<'SQL', @app), '{1,2,3}', '... and all three workers generate them');
 SELECT array_agg(DISTINCT snowflake_machine(id)) FROM t WHERE snowflake_between(id, now() - interval '10 min', 'infinity')
 SQL
+$coordinator->sql('CALL citus_cleanup_orphaned_resources()', @app);
 is($coordinator->messages('DROP TABLE t; DROP EXTENSION snowflake', @app),
 	'', 'DROP EXTENSION needs no CASCADE');
 
@@ -170,7 +171,6 @@ SQL
 layouts_ok('released', 'twitter', 'a layout that 1.0 pinned reaches them by the update');
 
 new_cluster('before_citus', "CREATE EXTENSION snowflake; SELECT snowflake_pin('twitter')");
-$coordinator->sql("$tables INSERT INTO t (tenant) VALUES (1)", db => 'before_citus');
-layouts_ok('before_citus', 'twitter', 'one from before Citus reaches them with the next ID');
+layouts_ok('before_citus', 'twitter', 'so does one from before Citus was installed');
 
 done_testing();

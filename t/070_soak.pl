@@ -1,5 +1,5 @@
 # Writers, clock steps, kill -9 and failovers, with every ID that a client
-# received checked.  It runs until it has seen SOAK_IDS IDs and SOAK_FAULTS
+# received checked.  All servers have one machine id.  It runs until it has seen SOAK_IDS IDs and SOAK_FAULTS
 # faults; SOAK_SEED chooses the faults.
 
 use strict;
@@ -17,9 +17,10 @@ srand($ENV{SOAK_SEED} // 1);
 
 my %faults;
 my $ids = 0;
-my $machine_id = 0;
+my $machine_id = 20;
 my $floor = 0;     # every ID from now on must exceed this
 my $latest = 0;    # the furthest offset that the clock has had
+my $offset = 0;    # the one that it has now
 
 my $node = SnowflakeNode->launch(
 	'server0',
@@ -51,7 +52,7 @@ sub statement
 
 sub random_clock
 {
-	my $offset = $latest + pick(3, 3, 3600, -0.005, -2, -86_400, -631_152_000);
+	$offset = $latest + pick(3, 3, 3600, -0.005, -2, -86_400, -631_152_000);
 
 	$latest = $offset if $offset > $latest;
 	return sprintf '%+.3f', $offset;
@@ -79,6 +80,7 @@ sub check_received
 # Writers run through a few clock steps, until the server is killed under them.
 sub write_until_crash
 {
+	my ($clock_steps) = @_;
 	my @files = map { $node->script('') } 1 .. 3;
 	my @errors;
 	my @writers = map {
@@ -92,7 +94,7 @@ sub write_until_crash
 		last unless grep { !-s } @files;
 		sleep 0.01;
 	}
-	for (1 .. 1 + rand 2)
+	for (1 .. $clock_steps)
 	{
 		sleep rand 0.2;
 		$node->set_clock(random_clock());
@@ -109,23 +111,25 @@ sub write_until_crash
 	return;
 }
 
-# IDs that never reached the standby may come again in time and sequence, so it
-# has its own machine id, and must exceed only the rows that it has.
+# The standby's clock is behind, and it may be cut off before the writers start.
+# Its IDs must still exceed all that the old primary gave out, lost or not.
 sub fail_over
 {
-	my $next_id = $machine_id + 1;
-	my $standby = $node->launch_copy(
-		"server$next_id",
-		clock => random_clock(),
-		conf => ["snowflake.machine_id = $next_id"]);
+	my $skew = pick(0, 2, 3600, 86_400);
+	my $standby = $node->launch_copy('server' . ++$faults{promotions},
+		clock => sprintf '%+.3f', $offset - $skew);
 
-	write_until_crash();
+	$node->sql('TRUNCATE t; INSERT INTO t DEFAULT VALUES');
+	$node->wait_for_catchup($standby);
+	$standby->cut_off if pick(0, 1);
+	write_until_crash(0);
 	$standby->promote;
-	$faults{promotions}++;
 	$node->clean_node;
 
-	($node, $machine_id) = ($standby, $next_id);
-	$floor = $node->sql('SELECT coalesce(max(id), 0) FROM t');
+	($node, $offset) = ($standby, $offset - $skew);
+	my $first = $node->draw;
+	cmp_ok($first, '>', $floor, "... and so is the first after a promotion $skew s behind");
+	$floor = $first;
 	return;
 }
 
@@ -137,7 +141,7 @@ while ($ids < $wanted_ids || sum0(values %faults) < $wanted_faults)
 		fail_over();
 		next;
 	}
-	write_until_crash();
+	write_until_crash(1 + rand 2);
 	$node->set_clock(random_clock());
 	$node->start;
 }

@@ -14,9 +14,13 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "citus.h"
 #include "state/commit.h"
 #include "state/declaration.h"
 #include "state/reservation.h"
+
+/* The store whose layout we need not look at again. */
+static Oid settled_for = InvalidOid;
 
 /* The user's work is sound without the declaration, so a failure only warns. */
 static bool
@@ -58,7 +62,6 @@ try_to_declare(const Layout *layout)
 static void
 declare_if_missing(void)
 {
-	static Oid settled_for = InvalidOid;
 	StoredState stored = *reservation_known();
 
 	if (likely(stored.pinned && stored.relfilenumber == settled_for) ||
@@ -107,4 +110,17 @@ void
 commit_init(void)
 {
 	RegisterXactCallback(before_commit, NULL);
+}
+
+/* The event trigger that follows each CREATE EXTENSION. */
+PG_FUNCTION_INFO_V1(snowflake_check_declaration);
+Datum
+snowflake_check_declaration(PG_FUNCTION_ARGS)
+{
+	if (citus_group_id() == CITUS_COORDINATOR)
+	{
+		settled_for = InvalidOid;
+		reservation_hold(STORE_WRITE_LOCK);
+	}
+	PG_RETURN_VOID();
 }

@@ -56,6 +56,15 @@ END
 $$;
 COMMENT ON SCHEMA snowflake_pin IS 'holds the pinned snowflake layout, so that it travels with the schema';
 
+-- Citus copies no function from before it was installed, so declare it again.
+CREATE FUNCTION snowflake_internal.check_declaration() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'snowflake_check_declaration' LANGUAGE C;
+COMMENT ON FUNCTION snowflake_internal.check_declaration IS 'declares the layout at the commit, if that is needed';
+
+CREATE EVENT TRIGGER snowflake_pin ON ddl_command_end WHEN TAG IN ('CREATE EXTENSION')
+    EXECUTE FUNCTION snowflake_internal.check_declaration();
+COMMENT ON EVENT TRIGGER snowflake_pin IS 'hands the snowflake layout to Citus when that is installed';
+
 
 -- Operate
 

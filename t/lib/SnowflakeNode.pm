@@ -96,6 +96,18 @@ END
 	unlink grep { -O && /(\d+)$/ && !-e "/proc/$1" } glob '/dev/shm/*faketime_*';
 }
 
+# Makes a standby lose its primary.  Its attempts to connect again also make it
+# forget the primary's last message.
+sub cut_off
+{
+	my ($self) = @_;
+
+	$self->append_conf('postgresql.conf', "primary_conninfo = 'host=${\ $self->basedir}'");
+	$self->reload;
+	return $self->await(
+		"SELECT count(*) = 0 FROM pg_stat_wal_receiver WHERE status = 'streaming'");
+}
+
 # Ends every process of the server with kill -9.
 sub crash
 {
