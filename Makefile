@@ -4,7 +4,7 @@ files = $(sort $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)$(1))))
 
 EXTENSION = snowflake
 DATA = snowflake--1.0.sql
-DATA_built = snowflake--1.0--1.1.sql
+DATA_built = snowflake--1.0--1.1.sql snowflake--1.1.sql
 PGFILEDESC = "snowflake - unique, rising bigint keys"
 
 MODULE_big = snowflake
@@ -39,7 +39,10 @@ include $(PGXS)
 # PGXS neither follows headers nor makes folders for an out-of-tree build.
 $(OBJS): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
 
-$(DATA_built): $(SCRIPT_PARTS)
+snowflake--1.0--1.1.sql: $(SCRIPT_PARTS)
+	cat $^ >$@
+
+snowflake--1.1.sql: src/install.sql snowflake--1.0.sql snowflake--1.0--1.1.sql
 	cat $^ >$@
 
 .PHONY: objdirs bench dist

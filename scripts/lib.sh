@@ -145,7 +145,7 @@ build_extension() {
     unset MAKEFLAGS MAKELEVEL
     mkdir "$work/tree"
     tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' \
-        --exclude='snowflake--*--*.sql' . |
+        --exclude='snowflake--*1.1.sql' . |
         tar -C "$work/tree" -x --no-same-owner
 
     # The test of updates builds the last release from the history.

@@ -95,7 +95,7 @@ cmp_ok($node->draw(db => 'app', user => 'App User'),
 
 $node->sql('CREATE DATABASE squatted OWNER keeper');
 is( $node->sqlstate(
-		'CREATE SCHEMA snowflake_internal; CREATE EXTENSION snowflake',
+		'CREATE SCHEMA snowflake_internal CREATE TABLE t (); CREATE EXTENSION snowflake',
 		db => 'squatted', user => 'keeper'),
 	'42P06',
 	"the extension does not move into somebody else's schema");
