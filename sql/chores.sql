@@ -32,12 +32,10 @@ ALTER SEQUENCE snowflake_internal.pinned_layout RESTART;
 TABLE status;
 SELECT snowflake_nextval(1) > :first AS above;
 
--- One that looks like our own work is noticed.
 CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1, false) FROM %1$s');
 TABLE status;
-SELECT outcome('snowflake_advance(1)');
 
--- So is any move while there is no declaration to go by.
+-- While there is no declaration to go by, a move is noticed.
 SELECT snowflake_reset();
 CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1) FROM %1$s');
 TABLE status;
@@ -48,16 +46,18 @@ ROLLBACK;
 CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1) FROM %1$s');
 TABLE status;
 
--- The declaration comes back with the next ID.
-SELECT snowflake_reset(), snowflake_pin('twitter');
+-- A declaration that is dropped still counts, and comes back with the next ID.
+SELECT snowflake_reset();
+SELECT snowflake_internal.restore_state('twitter', 0, 1000);
 DROP FUNCTION snowflake_pin.layout();
 \connect
-SELECT snowflake_nextval(1) > 0 AS generated;
+SELECT snowflake_timestamp(999), snowflake_nextval(1) > 0 AS generated;
 SELECT snowflake_pin.layout();
 
 -- It cannot say anything else, and its language is for nothing else.
 \set VERBOSITY terse
 CREATE OR REPLACE FUNCTION snowflake_pin.layout() RETURNS text LANGUAGE snowflake_pin AS 'discord';
+SELECT snowflake_pin.layout();
 CREATE OR REPLACE FUNCTION snowflake_pin.layout() RETURNS text LANGUAGE snowflake_pin AS 'sonyflake';
 CREATE FUNCTION other() RETURNS text LANGUAGE snowflake_pin AS 'twitter';
 

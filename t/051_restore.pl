@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use SnowflakeNode;
 use Test::More;
 
-my $node = SnowflakeNode->launch('main', clock => '+0');
+my $node = SnowflakeNode->launch('main', clock => '+0', conf => ['max_prepared_transactions = 1']);
 $node->sql('CREATE ROLE keeper LOGIN; CREATE ROLE builder LOGIN');
 my $folder = PostgreSQL::Test::Utils::tempdir;
 my $number = 0;
@@ -54,6 +54,8 @@ my %pins = (
 	"an ordinary role's first ID" => "$settings SET ROLE builder; SELECT snowflake_nextval(1)",
 	'a pin that was rolled back, and an ID' =>
 	  "BEGIN; SELECT snowflake_pin('javascript'); ROLLBACK; SELECT snowflake_nextval(1)",
+	'a first ID in a prepared transaction' =>
+	  "$settings BEGIN; SELECT snowflake_nextval(1); PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'",
 	'a first ID in a parallel query' => <<"SQL",
 $settings SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
 CREATE TABLE source WITH (parallel_workers = 1) AS SELECT generate_series(1, 10000);
@@ -111,13 +113,31 @@ $node->sql('CREATE SCHEMA app', db => $db);
 is(restore(archive_of($app, qw(-t app.audit -e snowflake)), $db), '', 'a single table restores');
 is(has_layout($db, 'twitter'), 't', '... with the layout, given -e snowflake');
 
+for my $layout (qw(twitter discord))
+{
+	$db = new_database();
+	$node->sql("CREATE EXTENSION snowflake; SELECT snowflake_internal.restore_state('$layout', 0, 2000)",
+		db => $db);
+	is(restore($archive, $db, '-1') =~ s/^(WARNING|DETAIL|HINT): .*\n//mgr,
+		'', "a whole dump restores into a database that has pinned $layout");
+	is($node->sql("SELECT snowflake_pin.layout() = '$layout'::snowflake_layout || ' first_dated_id=2000'", db => $db),
+		't', '... which keeps what it had');
+}
+
 my $highest = $node->sql(<<'SQL', db => $app);
 SELECT snowflake_nextval(1) FROM snowflake_advance(snowflake_compose(now() + '1 hour', 0, 0))
 SQL
+$node->restart;
 is(restore($archive, $app, '--clean'), '', 'pg_restore --clean loads an older dump');
 $node->restart;
 cmp_ok($node->sql('SELECT snowflake_nextval(1)', db => $app),
 	'>', $highest, '... and repeats no later ID');
+
+$node->sql("SELECT setval('snowflake_internal.reserved_until', last_value - 1000) FROM snowflake_internal.reserved_until",
+	db => $app);
+$node->restart;
+like($node->sql('SELECT problem FROM snowflake_status', db => $app),
+	qr/set by hand/, 'a reservation that was set back is reported');
 
 $node->set_clock('+3y');
 $node->restart;

@@ -93,6 +93,15 @@ $node->restart;
 cmp_ok($node->draw(db => 'app', user => 'App User'),
 	'>', $highest, '... and IDs go on rising');
 
+# Later releases refuse the rule.
+$node->messages(<<'SQL', @keeper);
+ALTER TABLE snowflake_internal.restored_state DROP CONSTRAINT take_in;
+CREATE RULE "_RETURN" AS ON SELECT TO snowflake_internal.restored_state DO INSTEAD
+    SELECT * FROM snowflake_internal.dump_state();
+SQL
+is($node->sqlstate('SELECT snowflake_reset()', @keeper),
+	'success', 'a reset survives what the owner can do to restored_state');
+
 $node->sql('CREATE DATABASE squatted OWNER keeper');
 is( $node->sqlstate(
 		'CREATE SCHEMA snowflake_internal CREATE TABLE t (); CREATE EXTENSION snowflake',

@@ -133,6 +133,8 @@ is( $old{app}->query_safe(
 		"INSERT INTO busy DEFAULT VALUES RETURNING snowflake_timestamp(id) = created_at"),
 	't',
 	'an old connection still inserts and decodes');
+is($old{app}->query_safe('SELECT machine_id_source FROM snowflake_status'),
+	'setting', '... and reads the status');
 my $file = $node->script("7\n" x 10);
 $old{app}->query_safe("COPY busy (machine) FROM '$file'");
 $old{app}->quit;

@@ -11,12 +11,12 @@ my $primary = SnowflakeNode->launch(
 	'primary',
 	allows_streaming => 1,
 	clock => '+0',
-	conf => ['autovacuum = off']);
+	conf => [ 'autovacuum = off', 'wal_sender_timeout = 0', 'wal_receiver_timeout = 0' ]);
 $primary->create_database($_) for qw(idle unused);
 $primary->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20))');
 $primary->draw(db => 'idle');
 
-# The standby's clock is behind by skew.  Both clocks move on by a minute while
+# The standby's clock is behind by skew.  Both clocks move on by 20 s while
 # it is cut off, and the primary bursts ahead of its clock at the end.
 my $offset = 0;
 for my $skew (0, 3, 3600)
@@ -28,7 +28,7 @@ for my $skew (0, 3, 3600)
 	$primary->wait_for_catchup($standby);
 	$standby->cut_off;
 
-	$primary->set_clock('+' . ($offset += 60));
+	$primary->set_clock('+' . ($offset += 20));
 	$standby->set_clock(sprintf '%+d', $offset - $skew);
 	my %highest = map { $_ => $primary->draw(db => $_) } 'idle', $skew == 3600 ? 'unused' : ();
 	$highest{postgres} = $primary->sql(
@@ -41,6 +41,25 @@ for my $skew (0, 3, 3600)
 	cmp_ok($standby->seconds_ahead, '<', $skew + ($skew ? 20 : 3), '... and not far above');
 	$standby->stop;
 }
+
+# Replay lags by an hour, and the clocks agree.
+my $lagging = $primary->launch_copy('lagging', clock => "+$offset");
+my $insert = 'INSERT INTO t DEFAULT VALUES';
+$primary->sql($insert);
+$primary->wait_for_catchup($lagging);
+$lagging->sql('SELECT pg_wal_replay_pause()');
+$primary->sql($insert);
+$lagging->await("SELECT pg_get_wal_replay_pause_state() = 'paused'");
+$offset += 3600;
+$_->set_clock("+$offset") for $primary, $lagging;
+for (1 .. 3)
+{
+	$primary->sql($insert);
+	$primary->wait_for_catchup($lagging, 'flush');
+}
+$lagging->promote;
+cmp_ok($lagging->seconds_ahead, '<', 60, 'a lag is not taken for a clock that is far behind');
+$lagging->stop;
 
 # A synchronous standby that is down.
 my $standby = $primary->launch_copy('sync', clock => '-1d');

@@ -159,6 +159,7 @@ starting_position(const StoredState *stored, int64 now)
 						  &stored->layout);
 }
 
+/* See counter_former_until().  The slot may still be that of the earlier store. */
 static int64
 former_until(const Counter *slot, const StoredState *stored)
 {
@@ -177,6 +178,14 @@ load_counter(const StoredState *stored, int64 now)
 
 	if (counter == NULL)
 	{
+		/* A running counter knows better than such a value, but we do not. */
+		if (stored->was_moved)
+			ereport(LOG,
+					(errmsg("starting snowflake IDs of database %u from an altered reservation",
+							MyDatabaseId),
+					 errdetail(MOVED_RESERVATION),
+					 errhint(MOVED_RESERVATION_HINT)));
+
 		counter = shared_find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
@@ -459,6 +468,7 @@ counter_status(const StoredState *stored)
 	Position unused = counter ? counter->next : starting_position(stored, now);
 	CounterStatus status = {
 		.now = now,
+		.was_moved = counter == NULL && stored->was_moved,
 		.clock_has_leapt = shared_state()->clock.has_leapt,
 		.clock_regressions = shared_state()->clock.regressions,
 		.waits = shared_state()->waits,

@@ -8,6 +8,11 @@
 #include "generator/shared.h"
 #include "state/store.h"
 
+#define MOVED_RESERVATION                                                     \
+	"The sequence " STORE_SCHEMA ".reserved_until was set by hand."
+#define MOVED_RESERVATION_HINT                                                \
+	"If it was set back, call snowflake_advance() with the largest ID in use."
+
 /* Sequence numbers of one millisecond that belong to one backend. */
 typedef struct Batch
 {
@@ -30,6 +35,7 @@ typedef struct CounterStatus
 	int64 next_ms; /* the time that an ID generated now would have */
 	bool far_ahead;
 	bool clock_has_leapt;
+	bool was_moved; /* must a new counter start from somebody's setval()? */
 	int64 clock_regressions;
 	int64 waits;
 } CounterStatus;

@@ -105,14 +105,14 @@ parse_rule(const char *text)
 static MachineId
 failure(int sqlstate, const char *problem)
 {
-	return (MachineId){NO_MACHINE_ID, NULL, problem, sqlstate};
+	return (MachineId){NO_MACHINE_ID, problem, sqlstate};
 }
 
 static MachineId
-number_if_it_fits(int64 number, const char *source, int bits)
+number_if_it_fits(int64 number, int bits)
 {
 	if (field_fits(number, bits))
-		return (MachineId){(int32) number, source};
+		return (MachineId){(int32) number};
 	return failure(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
 				   psprintf("That gives %lld, but the layout holds machine ids from 0 to %d.",
 							(long long) number, field_max(bits)));
@@ -142,7 +142,7 @@ from_hostname(const Rule *rule, int bits)
 	/* A number too large to add to fits no layout anyway. */
 	if (field_fits(number, 31))
 		number += rule->number;
-	return number_if_it_fits(number, "hostname", bits);
+	return number_if_it_fits(number, bits);
 }
 
 static void
@@ -194,7 +194,7 @@ from_network(const Rule *rule, int bits)
 					   search.found_another ?
 						   "This server has more than one address in that network." :
 						   "This server has no address in that network.");
-	return (MachineId){search.number, "network"};
+	return (MachineId){search.number};
 }
 
 static MachineId
@@ -208,7 +208,7 @@ apply_rule(const Rule *rule, int bits)
 		case FORM_UNSET:
 			return failure(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, NULL);
 		case FORM_NUMBER:
-			return number_if_it_fits(rule->number, "setting", bits);
+			return number_if_it_fits(rule->number, bits);
 		case FORM_HOSTNAME:
 			return from_hostname(rule, bits);
 		case FORM_NETWORK:
@@ -252,7 +252,7 @@ machine_id_look_up(const Layout *layout)
 
 	rule = parse_rule(setting.text);
 	if (rule.form == FORM_UNSET && citus_group_id() != NOT_CITUS)
-		return with_context(number_if_it_fits(citus_group_id(), "citus", bits),
+		return with_context(number_if_it_fits(citus_group_id(), bits),
 							"The machine id is this Citus node's group id.");
 
 	return with_context(may_be_on_every_worker(&rule) ?

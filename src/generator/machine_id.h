@@ -12,7 +12,6 @@
 typedef struct MachineId
 {
 	int32 number;		 /* or NO_MACHINE_ID */
-	const char *source;	 /* as snowflake_status shows it, or NULL */
 	const char *problem; /* why it cannot be used, or NULL */
 	int sqlstate;		 /* of that problem */
 } MachineId;

@@ -18,6 +18,9 @@
 /* An idle server still writes WAL this long after its last commit. */
 #define QUIET_WAL_MS (15 * MS_PER_SECOND)
 
+/* How much of a lead we accept when a lag in replay could explain it too. */
+#define MAX_DOUBTFUL_LEAD_MS (30 * MS_PER_SECOND)
+
 /* An estimate that would move IDs further than this comes from a wrong clock. */
 #define MAX_JUMP_MS (2 * MS_PER_DAY)
 
@@ -36,49 +39,46 @@ is_from_old_primary(const StoredState *stored)
 }
 
 /*
- * How far the primary's clock was ahead at its last message.  This is exact,
- * but it is zero once the standby has tried to connect again.
+ * Where the old primary is now, if it was at ms when our replay last caught up.
+ *
+ * If replay fell behind after that, ms is from later, and the result is too high
+ * by the whole lag.  Only a time that is still in our future rules that out.
  */
 static int64
-skew_by_last_message(void)
+run_on_from(int64 ms, int64 caught_up, int64 now)
 {
-	int64 skew_us;
+	int64 estimate = ms + (now - caught_up);
 
-	SpinLockAcquire(&WalRcv->mutex);
-	skew_us = WalRcv->lastMsgSendTime - WalRcv->lastMsgReceiptTime;
-	SpinLockRelease(&WalRcv->mutex);
-
-	return skew_us / US_PER_MS;
-}
-
-/* The same by its last commit, which may be a little older than its last WAL. */
-static int64
-skew_by_last_commit(int64 received)
-{
-	int64 skew = timestamp_to_ms(GetLatestXTime()) - received;
-
-	return skew + Min(skew, QUIET_WAL_MS);
+	if (ms > now + MS_PER_SECOND)
+		return estimate;
+	return Min(estimate, now + MAX_DOUBTFUL_LEAD_MS);
 }
 
 /* The first millisecond that neither we nor an old primary can have used. */
 int64
 promotion_first_safe_ms(const StoredState *stored, int64 now)
 {
-	int64 received = timestamp_to_ms(GetCurrentChunkReplayStartTime());
+	int64 caught_up = timestamp_to_ms(GetCurrentChunkReplayStartTime());
 	int64 ms = Max(stored->until, now);
 	int64 limit = ms + MAX_JUMP_MS;
-	int64 estimates[3];
+	int64 by_counter;
+	int64 by_clock;
 
 	if (!is_from_old_primary(stored))
 		return stored->until;
 
-	estimates[0] = stored->until + (now - received);
-	estimates[1] = now + skew_by_last_message();
-	estimates[2] = now + skew_by_last_commit(received);
+	/* The reservation tells of its counter, which may be ahead of its clock. */
+	by_counter = run_on_from(stored->until, caught_up, now);
+	if (by_counter <= limit)
+		ms = Max(ms, by_counter);
 
-	for (int i = 0; i < (int) lengthof(estimates); i++)
-		if (estimates[i] <= limit)
-			ms = Max(ms, estimates[i]);
+	/*
+	 * Its last commit tells of its clock, which serves a database that was idle.
+	 * Its last WAL may be younger than that, so add a margin if it seems ahead.
+	 */
+	by_clock = run_on_from(timestamp_to_ms(GetLatestXTime()), caught_up, now);
+	if (by_clock <= limit)
+		ms = Max(ms, by_clock + Min(by_clock - now, QUIET_WAL_MS));
 
 	/* A burst may have taken its IDs that much ahead of its clock. */
 	return ms + settings_max_drift_ms() + 1;

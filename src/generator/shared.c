@@ -4,8 +4,9 @@
  *
  * When the extension's files are replaced, old connections keep the old library
  * while new ones load the new.  So each release has a segment of its own, and
- * the two generate IDs side by side with separate counters.  That is safe, as
+ * the two generate IDs side by side with separate counters.  That works, as
  * a counter never uses time that another has reserved (see load_counter()).
+ * Their IDs are unique, but one library's are not in order with the other's.
  */
 #include "postgres.h"
 

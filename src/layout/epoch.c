@@ -145,7 +145,7 @@ epoch_from_date(const char *str, int64 *epoch)
 
 	for (int i = 0; i < (int) lengthof(orders); i++)
 	{
-		TimestampTz instant;
+		TimestampTz instant = 0;
 		Reading reading = read_date_in_utc(str, orders[i], &instant);
 
 		if (reading == READING_MOVING)

@@ -123,8 +123,15 @@ pin(const Layout *wanted)
 		!(before.pinned && layout_equal(wanted, &before.layout)))
 		check_choice(wanted);
 
-	/* Keys from before an adoption stay without a time under the new layout. */
-	stored.pinned = true;
+	/* Keys from before an adoption stay without a time, but new IDs must not. */
+	if (before.first_dated_id > 0 && !stored.pinned &&
+		layout_ms_of(wanted, before.first_dated_id) >=
+			counter_status(&stored).now)
+		refuse_to_pin(ERRCODE_INVALID_PARAMETER_VALUE, wanted,
+					  "Its IDs would be as small as the keys from before an adoption.",
+					  "Choose an earlier epoch.");
+
+	stored.pinned = true; /* as it is about to be */
 	if (declaration_is_missing(&stored))
 		declaration_write(wanted, before.first_dated_id);
 
@@ -137,9 +144,9 @@ pin(const Layout *wanted)
 		reject_other_layout(wanted, &pinned);
 }
 
-PG_FUNCTION_INFO_V1(snowflake_pin);
+PG_FUNCTION_INFO_V1(snowflake_pin_all);
 Datum
-snowflake_pin(PG_FUNCTION_ARGS)
+snowflake_pin_all(PG_FUNCTION_ARGS)
 {
 	Layout wanted;
 
@@ -231,6 +238,14 @@ snowflake_advance(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+static Relation
+open_restored_state(void)
+{
+	return table_open(get_relname_relid("restored_state",
+										get_namespace_oid(STORE_SCHEMA, false)),
+					  RowExclusiveLock);
+}
+
 /*
  * Whatever rewrites restored_state takes its rows in again, so they must go
  * with the state that they led to.  Plain DELETE would run its owner's triggers.
@@ -238,20 +253,32 @@ snowflake_advance(PG_FUNCTION_ARGS)
 static void
 delete_restored_rows(void)
 {
-	Relation table =
-		table_open(get_relname_relid("restored_state",
-									 get_namespace_oid(STORE_SCHEMA, false)),
-				   RowExclusiveLock);
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
-	HeapTuple row;
+	Relation table = open_restored_state();
 
-	while ((row = heap_getnext(scan, ForwardScanDirection)) != NULL)
-		simple_heap_delete(table, &row->t_self);
+	/* Before PostgreSQL 16, its owner could turn it into a view. */
+	if (table->rd_rel->relkind == RELKIND_RELATION)
+	{
+		Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+		TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
+		HeapTuple row;
 
-	table_endscan(scan);
-	UnregisterSnapshot(snapshot);
+		while ((row = heap_getnext(scan, ForwardScanDirection)) != NULL)
+			simple_heap_delete(table, &row->t_self);
+		table_endscan(scan);
+		UnregisterSnapshot(snapshot);
+	}
 	table_close(table, NoLock);
+}
+
+/*
+ * Waits for all users of the store, but lets snowflake_status through.  The
+ * table comes first, so that no ID has to wait while we wait for that.
+ */
+void
+admin_lock_for_reset(void)
+{
+	table_close(open_restored_state(), NoLock);
+	store_lock(ExclusiveLock);
 }
 
 /* This server's part of a reset.  The caller has locked the store. */
@@ -274,8 +301,9 @@ snowflake_reset_all(PG_FUNCTION_ARGS)
 
 	check_owns_database("snowflake_reset()");
 
-	/* Waits for all users of the store, but lets snowflake_status through. */
-	store_lock(ExclusiveLock);
+	admin_lock_for_reset();
+
+	/* A second reset in one transaction remembers what the first one did. */
 	before = reservation_read();
 	if (!before.pinned && before.first_dated_id == 0)
 		before = state_before_reset();
@@ -291,7 +319,14 @@ snowflake_reset_all(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The symbol that a catalog of 1.0 names. */
+/* The symbols that a catalog of 1.0 names.  state.sql says why there are two. */
+PG_FUNCTION_INFO_V1(snowflake_pin);
+Datum
+snowflake_pin(PG_FUNCTION_ARGS)
+{
+	return snowflake_pin_all(fcinfo);
+}
+
 PG_FUNCTION_INFO_V1(snowflake_reset);
 Datum
 snowflake_reset(PG_FUNCTION_ARGS)

@@ -9,6 +9,7 @@
 
 extern void check_owns_database(const char *action);
 extern void admin_raise_first_dated_id(int64 id);
+extern void admin_lock_for_reset(void);
 extern void admin_reset_store(int64 former_until);
 pg_noreturn extern void reject_other_layout(const Layout *wanted,
 											const Layout *pinned);

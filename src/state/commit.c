@@ -19,9 +19,6 @@
 #include "state/declaration.h"
 #include "state/reservation.h"
 
-/* The store whose layout we need not look at again. */
-static Oid settled_for = InvalidOid;
-
 /* The user's work is sound without the declaration, so a failure only warns. */
 static bool
 try_to_declare(const Layout *layout)
@@ -62,9 +59,14 @@ try_to_declare(const Layout *layout)
 static void
 declare_if_missing(void)
 {
+	/* The store that we need not look at again, unless Citus comes. */
+	static Oid settled_store = InvalidOid;
+	static int32 settled_group;
 	StoredState stored = *reservation_known();
+	bool is_settled;
 
-	if (likely(stored.pinned && stored.relfilenumber == settled_for) ||
+	if (likely(stored.pinned && stored.relfilenumber == settled_store &&
+			   citus_group_id() == settled_group) ||
 		XactReadOnly)
 		return;
 
@@ -75,9 +77,13 @@ declare_if_missing(void)
 		return;
 
 	/* Whoever has the lock is declaring it.  After a failure, do not go on trying. */
-	if (!declaration_is_missing(&stored) ||
-		(declaration_lock(false) && !try_to_declare(&stored.layout)))
-		settled_for = stored.relfilenumber;
+	if (declaration_is_missing(&stored))
+		is_settled = declaration_lock(false) && !try_to_declare(&stored.layout);
+	else
+		is_settled = !declaration_read().is_new; /* else we may yet abort */
+
+	settled_store = is_settled ? stored.relfilenumber : InvalidOid;
+	settled_group = citus_group_id();
 }
 
 /*
@@ -99,28 +105,17 @@ wait_for_standby(XLogRecPtr lsn)
 static void
 before_commit(XactEvent event, void *arg)
 {
-	if (event != XACT_EVENT_PRE_COMMIT || !reservation_was_used())
+	if (!reservation_was_used())
 		return;
 
-	declare_if_missing();
-	wait_for_standby(reservation_flushed_lsn());
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		declare_if_missing();
+	if (event == XACT_EVENT_PRE_COMMIT)
+		wait_for_standby(reservation_flushed_lsn());
 }
 
 void
 commit_init(void)
 {
 	RegisterXactCallback(before_commit, NULL);
-}
-
-/* The event trigger that follows each CREATE EXTENSION. */
-PG_FUNCTION_INFO_V1(snowflake_check_declaration);
-Datum
-snowflake_check_declaration(PG_FUNCTION_ARGS)
-{
-	if (citus_group_id() == CITUS_COORDINATOR)
-	{
-		settled_for = InvalidOid;
-		reservation_hold(STORE_WRITE_LOCK);
-	}
-	PG_RETURN_VOID();
 }

@@ -12,16 +12,22 @@
  *
  * It has a language of its own only for the sake of the validator, by which we
  * learn that one has arrived.  See restore.c.
+ *
+ * A script that drops all functions but those of extensions drops ours too.  So
+ * the comment on the language keeps a copy of the body, which no dump carries.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_type.h"
 #include "commands/alter.h"
+#include "commands/comment.h"
 #include "commands/extension.h"
 #include "commands/proclang.h"
 #include "executor/spi.h"
@@ -37,6 +43,8 @@
 #define SCHEMA "snowflake_pin"
 #define LANGUAGE "snowflake_pin"
 #define FIRST_DATED_ID " first_dated_id="
+#define COMMENT "only for " DECLARATION
+#define COMMENT_WITH_COPY COMMENT ", which says: "
 
 static bool is_being_written = false;
 
@@ -61,20 +69,50 @@ parse_body(char *body, Declaration *declaration)
 				 errhint("Restore it as pg_dump wrote it, or call snowflake_pin().")));
 }
 
-static Datum
-body_of(HeapTuple function)
+static char *
+body_of(Oid function)
 {
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
 	bool is_null;
+	char *body;
 
-	return SysCacheGetAttr(PROCOID, function, Anum_pg_proc_prosrc, &is_null);
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	body = TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple,
+											   Anum_pg_proc_prosrc, &is_null));
+	ReleaseSysCache(tuple);
+
+	return body;
+}
+
+/* The last declaration that was accepted, whether or not its function is there. */
+Declaration
+declaration_read_copy(void)
+{
+	Oid language = get_language_oid(LANGUAGE, true);
+	Declaration declaration = {.is_possible = OidIsValid(language)};
+	char *comment = GetComment(language, LanguageRelationId, 0);
+	size_t length = strlen(COMMENT_WITH_COPY);
+
+	if (comment != NULL && strncmp(comment, COMMENT_WITH_COPY, length) == 0)
+		parse_body(comment + length, &declaration);
+	return declaration;
+}
+
+void
+declaration_keep_copy(Oid function)
+{
+	char *body = body_of(function);
+
+	CreateComments(get_language_oid(LANGUAGE, false), LanguageRelationId, 0,
+				   body[0] ? psprintf("%s%s", COMMENT_WITH_COPY, body) :
+							 COMMENT);
 }
 
 Declaration
 declaration_read(void)
 {
-	/* Only a superuser can make a language, while many can make a schema. */
-	Oid language = get_language_oid(LANGUAGE, true);
-	Declaration declaration = {.is_possible = OidIsValid(language)};
+	Declaration declaration = {.is_possible = true};
 	HeapTuple tuple =
 		SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum("layout"),
 						PointerGetDatum(buildoidvector(NULL, 0)),
@@ -82,17 +120,20 @@ declaration_read(void)
 	Form_pg_proc function;
 
 	if (!HeapTupleIsValid(tuple))
-		return declaration;
+		return declaration_read_copy();
 
+	/* Only a superuser can make a language, while many can make a schema. */
 	function = (Form_pg_proc) GETSTRUCT(tuple);
-	if (function->prolang == language && function->prorettype == TEXTOID &&
-		!function->proretset)
-	{
+	if (function->prolang == get_language_oid(LANGUAGE, true) &&
+		function->prorettype == TEXTOID && !function->proretset)
 		declaration.function = function->oid;
-		parse_body(TextDatumGetCString(body_of(tuple)), &declaration);
-	}
+	declaration.is_new =
+		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
 	ReleaseSysCache(tuple);
 
+	if (!OidIsValid(declaration.function))
+		return declaration_read_copy();
+	parse_body(body_of(declaration.function), &declaration);
 	return declaration;
 }
 
@@ -101,17 +142,7 @@ PG_FUNCTION_INFO_V1(snowflake_declaration_handler);
 Datum
 snowflake_declaration_handler(PG_FUNCTION_ARGS)
 {
-	HeapTuple tuple =
-		SearchSysCache1(PROCOID, ObjectIdGetDatum(fcinfo->flinfo->fn_oid));
-	text *body;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for function %u",
-			 fcinfo->flinfo->fn_oid);
-	body = DatumGetTextPCopy(body_of(tuple));
-	ReleaseSysCache(tuple);
-
-	PG_RETURN_TEXT_P(body);
+	PG_RETURN_TEXT_P(cstring_to_text(body_of(fcinfo->flinfo->fn_oid)));
 }
 
 /*

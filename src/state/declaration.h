@@ -13,12 +13,15 @@ typedef struct Declaration
 {
 	bool is_possible; /* false while the catalog is that of 1.0 */
 	Oid function;	  /* invalid if there is none */
-	bool has_layout;  /* see declaration_drop() */
+	bool is_new;	  /* did this transaction write it? */
+	bool has_layout;  /* false for an empty body too */
 	Layout layout;
 	int64 first_dated_id;
 } Declaration;
 
 extern Declaration declaration_read(void);
+extern Declaration declaration_read_copy(void);
+extern void declaration_keep_copy(Oid function);
 extern bool declaration_is_missing(const StoredState *stored);
 extern bool declaration_lock(bool wait);
 extern void declaration_write(const Layout *layout, int64 first_dated_id);

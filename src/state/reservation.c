@@ -48,7 +48,7 @@ static void
 forget_transaction(XactEvent event, void *arg)
 {
 	known_lock_mode = NoLock;
-	if (event != XACT_EVENT_PRE_COMMIT)
+	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
 		was_used = false;
 }
 

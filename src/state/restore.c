@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
 
+#include "citus.h"
 #include "generator/counter.h"
 #include "layout/layout_text.h"
 #include "state/admin.h"
@@ -67,17 +68,31 @@ take_in(const Layout *layout, int64 until)
 	StoredState stored = reservation_read();
 	CounterStatus before = counter_status(&stored);
 	int64 former_until = counter_former_until(&stored);
-	Layout pinned = reservation_advance(layout, Max(until, former_until));
+	Layout pinned;
+
+	until = Max(until, former_until);
+	pinned = reservation_advance(layout, until);
 
 	if (until > before.next_ms + SURPRISING_LEAD_MS)
 		ereport(WARNING,
 				(errcode(ERRCODE_WARNING),
-				 errmsg("the restored snowflake IDs are %lld days ahead of the clock",
+				 errmsg("the snowflake IDs of the restored database are %lld days ahead of the clock",
 						(long long) ((until - before.now) / MS_PER_DAY)),
 				 errdetail("New IDs must lie above them, so their time runs on from %s.",
 						   ms_to_cstring(until)),
 				 errhint("Check this server's clock. If the source's was wrong, give this server an unused machine id, and call snowflake_reset() and snowflake_pin().")));
 	return pinned;
+}
+
+static void
+warn_of_other_layout(const Layout *restored, const Layout *pinned)
+{
+	ereport(WARNING,
+			(errcode(ERRCODE_WARNING),
+			 errmsg("ignoring a restored snowflake layout that differs from the pinned layout"),
+			 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
+					   layout_to_cstring(pinned), layout_to_cstring(restored)),
+			 errhint("Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
 }
 
 /* The CHECK constraint of restored_state. */
@@ -114,13 +129,7 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	pinned = take_in(&restored, until);
 
 	if (!layout_equal(&restored, &pinned))
-		ereport(WARNING,
-				(errcode(ERRCODE_WARNING),
-				 errmsg("ignoring a restored snowflake layout that differs from the pinned layout"),
-				 errdetail("The pinned layout is \"%s\", but the dump has \"%s\".",
-						   layout_to_cstring(&pinned),
-						   layout_to_cstring(&restored)),
-				 errhint("Decode the restored IDs with their own layout, and call snowflake_advance() with the largest of them.")));
+		warn_of_other_layout(&restored, &pinned);
 
 	/* Old keys must not get a time, under whichever layout. */
 	if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
@@ -131,22 +140,30 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 
 /* Acts on a declaration from a dump, or from the coordinator of a Citus worker. */
 static void
-take_in_declaration(const Declaration *declaration)
+take_in_declaration(const Declaration *incoming, const Declaration *previous)
 {
-	StoredState stored;
+	StoredState stored = reservation_read();
+	Layout pinned = previous->has_layout ? previous->layout : stored.layout;
+	bool differs = !layout_equal(&incoming->layout, &pinned);
 
-	if (!declaration->has_layout)
-	{
-		/* Nothing tells a worker to advance, so the next pin starts from here. */
-		store_lock(ExclusiveLock);
-		admin_reset_store(reservation_read().until);
-		return;
-	}
+	if (differs && citus_is_worker())
+		reject_other_layout(&incoming->layout, &pinned);
+	if (differs)
+		warn_of_other_layout(&incoming->layout, &pinned);
 
-	stored = reservation_read();
-	if (stored.fault == STORE_OTHER_LAYOUT)
-		reject_other_layout(&declaration->layout, &stored.layout);
-	take_in(&declaration->layout, 0);
+	/* It must say what holds here. */
+	if (differs || (previous->first_dated_id > incoming->first_dated_id &&
+					!citus_is_worker()))
+		declaration_write(&pinned, previous->first_dated_id);
+	take_in(&pinned, 0);
+}
+
+/* Nothing tells a Citus worker to advance, so its next pin goes on from here. */
+static void
+take_in_reset(void)
+{
+	admin_lock_for_reset();
+	admin_reset_store(reservation_read().until);
 }
 
 /* The server calls this for each function that is made in our language. */
@@ -155,6 +172,7 @@ Datum
 snowflake_declaration_validator(PG_FUNCTION_ARGS)
 {
 	Declaration declaration = declaration_read();
+	Declaration previous;
 
 	check_may_restore();
 	if (!OidIsValid(declaration.function) ||
@@ -165,7 +183,9 @@ snowflake_declaration_validator(PG_FUNCTION_ARGS)
 				 errhint("Call snowflake_pin(), which makes that function.")));
 
 	declaration_lock(true);
+	previous = declaration_read_copy();
 	declaration_attach(declaration.function);
+	declaration_keep_copy(declaration.function);
 	CommandCounterIncrement();
 
 	/* pg_upgrade fills the sequences later. */
@@ -173,8 +193,13 @@ snowflake_declaration_validator(PG_FUNCTION_ARGS)
 		PG_RETURN_VOID();
 
 	store_invalidate();
-	if (!declaration_is_being_written())
-		take_in_declaration(&declaration);
+	if (declaration_is_being_written())
+		PG_RETURN_VOID();
+
+	if (declaration.has_layout)
+		take_in_declaration(&declaration, &previous);
+	else
+		take_in_reset();
 
 	PG_RETURN_VOID();
 }

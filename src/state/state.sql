@@ -56,31 +56,33 @@ END
 $$;
 COMMENT ON SCHEMA snowflake_pin IS 'holds the pinned snowflake layout, so that it travels with the schema';
 
--- Citus copies no function from before it was installed, so declare it again.
-CREATE FUNCTION snowflake_internal.check_declaration() RETURNS event_trigger
-    AS 'MODULE_PATHNAME', 'snowflake_check_declaration' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.check_declaration IS 'declares the layout at the commit, if that is needed';
-
-CREATE EVENT TRIGGER snowflake_pin ON ddl_command_end WHEN TAG IN ('CREATE EXTENSION')
-    EXECUTE FUNCTION snowflake_internal.check_declaration();
-COMMENT ON EVENT TRIGGER snowflake_pin IS 'hands the snowflake layout to Citus when that is installed';
-
 
 -- Operate
 
 -- It has work to do for NULL too, after a reset under an old snapshot.
 ALTER FUNCTION @extschema@.snowflake_advance(bigint) CALLED ON NULL INPUT;
 
--- The library of 1.0 would leave the declaration behind.  It lacks this symbol.
+-- The library of 1.0 knows nothing of the declaration.  New symbols make these
+-- two fail in a connection that still has it.
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_pin(layout @extschema@.snowflake_layout) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_pin_all' LANGUAGE C VOLATILE;
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_reset() RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_reset_all' LANGUAGE C VOLATILE;
 COMMENT ON FUNCTION @extschema@.snowflake_reset() IS 'forgets the layout and which IDs were generated, once the transaction commits';
 
-CREATE FUNCTION snowflake_internal.machine_id_source() RETURNS text
-    AS 'MODULE_PATHNAME', 'snowflake_machine_id_source' LANGUAGE C VOLATILE PARALLEL SAFE;
+-- The new column needs no new symbol, so monitoring works in such a connection.
+CREATE FUNCTION snowflake_internal.machine_id_source(machine_id integer) RETURNS text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+    AS $$
+    SELECT CASE WHEN setting ~* 'hostname' THEN 'hostname'
+                WHEN setting ~ '/' THEN 'network'
+                WHEN setting ~ '[0-9]' THEN 'setting'
+                ELSE 'citus' END
+    FROM current_setting('snowflake.machine_id') setting
+    $$;
 COMMENT ON FUNCTION snowflake_internal.machine_id_source IS 'the last column of snowflake_status';
 
 CREATE OR REPLACE VIEW @extschema@.snowflake_status AS
-    SELECT *, snowflake_internal.machine_id_source() FROM snowflake_internal.status();
+    SELECT *, snowflake_internal.machine_id_source(machine_id) FROM snowflake_internal.status();
 COMMENT ON COLUMN @extschema@.snowflake_status.machine_id IS 'the machine id of snowflake_nextval() without an argument';
 COMMENT ON COLUMN @extschema@.snowflake_status.machine_id_source IS 'where that comes from: setting, hostname, network or citus';

@@ -86,6 +86,7 @@ list_problems(const StoredState *stored, const CounterStatus *status)
 {
 	const char *problems[] = {
 		store_problem(stored),
+		status->was_moved ? MOVED_RESERVATION " " MOVED_RESERVATION_HINT : NULL,
 		lifetime_problem(&stored->layout, status->next_ms),
 		clock_problem(status),
 		stored->pinned ? settings_conflict(&stored->layout) : NULL,
@@ -153,19 +154,4 @@ snowflake_status(PG_FUNCTION_ARGS)
 		elog(ERROR, "return type must be a row type");
 
 	return HeapTupleGetDatum(heap_form_tuple(row_type, values, nulls));
-}
-
-/* No column of that row, since the library of 1.0 may be asked for it too. */
-PG_FUNCTION_INFO_V1(snowflake_machine_id_source);
-Datum
-snowflake_machine_id_source(PG_FUNCTION_ARGS)
-{
-	StoredState stored = reservation_read();
-	const char *source;
-
-	(void) find_layout(&stored);
-	source = machine_id_look_up(&stored.layout).source;
-	if (source == NULL)
-		PG_RETURN_NULL();
-	PG_RETURN_TEXT_P(cstring_to_text(source));
 }

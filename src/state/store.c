@@ -10,10 +10,10 @@
  * buffer locks, and it needs neither a transaction ID nor the owner's rights.
  * We rely only on a sequence being one tuple on one page.
  *
- * Scripts that go through all sequences reach ours too.  Moving the reservation
- * on is harmless.  For the layout, we leave is_called false, which setval() and
- * nextval() make true.  The declaration then supplies the layout, and the next
- * write mends the sequence.
+ * Scripts that go through all sequences reach ours too.  We leave is_called
+ * false, and setval() and nextval() make it true.  A declared layout counts
+ * whatever its sequence holds, and the next write mends the sequence.  The
+ * reservation is safe to move on, but not back, so a move is reported.
  */
 #include "postgres.h"
 
@@ -197,12 +197,15 @@ interpret(const Store *store, const Declaration *declaration,
 		sequence_on(BufferGetPage(store->buffers[LAYOUT]));
 	int64 word = sequence->last_value - MARKER;
 	Layout layout = layout_from_word(word);
+	Form_pg_sequence_data until =
+		sequence_on(BufferGetPage(store->buffers[UNTIL]));
+	bool is_trusted = layout_can_generate(&layout) &&
+					  !may_be_foreign(sequence, &layout, declaration);
 
-	stored->until =
-		sequence_on(BufferGetPage(store->buffers[UNTIL]))->last_value - MARKER;
-	stored->is_written = layout_can_generate(&layout) &&
-						 !may_be_foreign(sequence, &layout, declaration);
-	stored->layout = stored->is_written ? layout : declaration->layout;
+	stored->until = until->last_value - MARKER;
+	stored->was_moved = until->is_called && declaration->has_layout;
+	stored->layout = declaration->has_layout ? declaration->layout : layout;
+	stored->is_written = is_trusted && layout_equal(&layout, &stored->layout);
 	stored->declaration =
 		declaration->has_layout ? declaration->function : InvalidOid;
 	stored->first_dated_id = declaration->first_dated_id;
@@ -211,9 +214,11 @@ interpret(const Store *store, const Declaration *declaration,
 	if (!epoch_is_valid(stored->until) ||
 		(!stored->pinned && (word != 0 || stored->until != 0)))
 		stored->fault = STORE_ALTERED;
-	else if (declaration->has_layout &&
-			 !layout_equal(&stored->layout, &declaration->layout))
+	else if (declaration->is_new && is_trusted && !stored->is_written)
+	{
 		stored->fault = STORE_OTHER_LAYOUT;
+		stored->layout = layout;
+	}
 
 	if (stored->fault)
 	{
@@ -276,6 +281,7 @@ store_write(const Store *store, StoredState *stored)
 	}
 	stored->lsn = GenericXLogFinish(xlog);
 	stored->is_written = stored->pinned;
+	stored->was_moved = false;
 }
 
 void

@@ -21,8 +21,8 @@
 typedef enum StoreFault
 {
 	STORE_INTACT,
-	STORE_ALTERED,		/* a sequence holds what we did not write */
-	STORE_OTHER_LAYOUT, /* the declaration disagrees with the pinned layout */
+	STORE_ALTERED,		/* the sequences hold what we did not write */
+	STORE_OTHER_LAYOUT, /* this transaction has declared another layout */
 } StoreFault;
 
 typedef struct StoredState
@@ -30,6 +30,7 @@ typedef struct StoredState
 	Oid relfilenumber; /* changes at a reset, and with a new extension */
 	XLogRecPtr lsn;	   /* of the last change */
 	bool is_unlogged;
+	bool was_moved;	  /* has somebody else set the reservation? */
 	StoreFault fault; /* with one, nothing below can be relied on */
 
 	bool pinned;		  /* is there a layout yet? */

@@ -96,8 +96,7 @@ END
 	unlink grep { -O && /(\d+)$/ && !-e "/proc/$1" } glob '/dev/shm/*faketime_*';
 }
 
-# Makes a standby lose its primary.  Its attempts to connect again also make it
-# forget the primary's last message.
+# Makes a standby lose its primary.
 sub cut_off
 {
 	my ($self) = @_;
