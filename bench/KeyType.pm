@@ -15,15 +15,15 @@ sub work
 	sql("CREATE TABLE typed (id $type PRIMARY KEY DEFAULT snowflake_id(20), age int)");
 	rest();
 	my $insert = seconds_for('INSERT INTO typed (age) SELECT age FROM source');
-	sql('VACUUM ANALYZE typed');
+	sql('CREATE TABLE other AS TABLE typed', 'VACUUM ANALYZE typed, other');
 
 	my @figures = (
 		'by type: INSERT ... SELECT, s' => $insert,
 		'by type: join on the key, s' =>
-		  seconds_for('SELECT count(*) FROM typed JOIN typed other USING (id)'),
+		  seconds_for('SELECT count(*) FROM typed JOIN other USING (id)'),
 		'by type: min and max of each group, s' =>
 		  seconds_for('SELECT min(id), max(id) FROM typed GROUP BY age'));
-	sql('DROP TABLE typed');
+	sql('DROP TABLE typed, other');
 	return @figures;
 }
 

@@ -14,13 +14,15 @@ CREATE FUNCTION snowflake_internal.check_ranges() RETURNS SETOF snowflake_intern
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     WITH key AS (
         TABLE counting_column
+    ), reference AS MATERIALIZED (
+        SELECT col, attlen, target_rel, target_attnum FROM link JOIN checked_column USING (rel, attnum)
+        WHERE conparentid = 0 AND attlen IN (2, 4)
     ), filled(col, attlen, sequence, advice) AS (
         SELECT col, attlen, sequence, 'Move it to snowflake IDs with snowflake_adopt().' FROM key
         UNION
         SELECT c.col, c.attlen, sequence, format('Make it as wide as %s, which it references.', key.col)
-        FROM link JOIN checked_column c USING (rel, attnum)
-            JOIN key ON (key.rel, key.attnum) = (target_rel, target_attnum)
-        WHERE conparentid = 0 AND c.attlen IN (2, 4) AND c.attlen < key.attlen
+        FROM reference c JOIN key ON (key.rel, key.attnum) = (target_rel, target_attnum)
+        WHERE c.attlen < key.attlen
     ), measured AS MATERIALIZED (
         SELECT *, percent_used(sequence, attlen) AS percent FROM filled JOIN pg_sequence ON seqrelid = sequence
         WHERE NOT seqcycle
