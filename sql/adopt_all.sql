@@ -24,9 +24,9 @@ CREATE TABLE elsewhere.review (id serial PRIMARY KEY, book integer REFERENCES bo
 CREATE VIEW shelf AS SELECT book.id, author FROM book;
 
 -- One blocker stops it all.
-CREATE POLICY p ON author USING (id > 0);
+CREATE RULE keep AS ON DELETE TO author WHERE old.id = 1 DO INSTEAD NOTHING;
 SELECT outcome($$ SELECT count(*) FROM snowflake_adopt_all('adopt', 1) $$);
-DROP POLICY p ON author;
+DROP RULE keep ON author;
 
 CREATE TABLE elsewhere.dry AS SELECT * FROM snowflake_adopt_all('adopt', 1, '{loan.author}', dry_run => true);
 CREATE TABLE elsewhere.wet AS SELECT * FROM snowflake_adopt_all('adopt', 1, '{loan.author}');

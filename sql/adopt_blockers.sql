@@ -11,7 +11,7 @@ CREATE FUNCTION blockers(tbl regclass, also text[] DEFAULT '{}') RETURNS SETOF t
     SELECT object || ': ' || detail FROM snowflake_adopt(tbl, 'id', 1, also, true) WHERE kind = 'blocker'
 $$;
 
--- Dependants, all at once.  Views, and those of other columns, are not in the way.
+-- Dependants, all at once.  Views, policies, most triggers and those of other columns are not in the way.
 CREATE FUNCTION noop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 CREATE TABLE t (id serial PRIMARY KEY, note text, twice bigint GENERATED ALWAYS AS (id::bigint * 2) STORED);
 CREATE TABLE r (t integer REFERENCES t, n integer) PARTITION BY LIST (n);
@@ -31,18 +31,26 @@ SELECT * FROM snowflake_adopt('t', 'id');
 SELECT count(*) FROM blockers('t');
 
 -- That list was complete.
-DROP POLICY p ON t;
 DROP TRIGGER of_column ON r;
-DROP TRIGGER with_when ON t;
 DROP RULE keep ON t;
 DROP FUNCTION newest;
 ALTER TABLE t DROP twice;
-SELECT object FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'widen';
+SELECT kind, object FROM snowflake_adopt('t', 'id', 1) WHERE kind IN ('widen', 'recreate');
 
 -- A column that is wide may have any dependants.
-CREATE POLICY p ON t USING (id > 0);
+CREATE RULE keep AS ON DELETE TO t WHERE old.id = 1 DO INSTEAD NOTHING;
 SELECT object FROM snowflake_adopt('t', 'id', 2) WHERE kind = 'default';
 DROP TABLE t, r CASCADE;
+
+-- Policies and triggers that need a narrow column
+CREATE FUNCTION is_odd(integer) RETURNS boolean RETURN $1 % 2 = 1;
+CREATE TABLE t (id smallserial PRIMARY KEY);
+CREATE POLICY by_argument ON t WITH CHECK (EXISTS (SELECT WHERE is_odd(t.id)));
+CREATE POLICY hidden_cast ON t USING (id % 10 = 0);
+CREATE TRIGGER by_argument AFTER UPDATE ON t FOR EACH ROW WHEN (is_odd(old.id)) EXECUTE FUNCTION noop();
+CREATE TRIGGER harmless AFTER UPDATE OF id ON t FOR EACH ROW EXECUTE FUNCTION noop();
+SELECT blockers('t');
+DROP TABLE t;
 
 -- Columns and tables that cannot change
 CREATE DOMAIN small AS integer;

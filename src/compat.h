@@ -66,6 +66,9 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #define RelationGetRelFileNumber(relation) ((relation)->rd_node.relNode)
 
+#define rd_newRelfilelocatorSubid rd_newRelfilenodeSubid
+#define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
+
 #define guc_malloc(elevel, size) malloc(size)
 #define ereturn(context, dummy_value, ...) ereport(ERROR, __VA_ARGS__)
 

@@ -66,11 +66,6 @@ COMMENT ON TABLE customer IS 'people';
 COMMENT ON COLUMN customer.id IS 'key';
 COMMENT ON INDEX customer_pkey IS 'index';
 COMMENT ON CONSTRAINT wide_customer_fkey ON wide IS 'link';
-SQL
-$schema .= 'ALTER TABLE history ADD next int NOT NULL GENERATED ALWAYS AS (at + 1) VIRTUAL;' if $version >= 180000;
-
-# These name narrow columns, so around snowflake_adopt they are made by hand.
-my $dependants = <<'SQL';
 CREATE POLICY "Own" ON customer AS RESTRICTIVE FOR UPDATE TO clerk, shop USING (id > boss) WITH CHECK (id IN (SELECT id FROM names));
 CREATE POLICY used ON region USING (EXISTS (SELECT FROM history WHERE customer_id > 0));
 CREATE TRIGGER moved BEFORE UPDATE OF boss ON customer FOR EACH ROW WHEN (OLD.id <> NEW.id) EXECUTE FUNCTION keep();
@@ -78,7 +73,9 @@ CREATE CONSTRAINT TRIGGER late AFTER UPDATE OF customer_id ON history DEFERRABLE
 ALTER TABLE customer ENABLE REPLICA TRIGGER moved;
 COMMENT ON POLICY "Own" ON customer IS 'a policy''s comment';
 COMMENT ON TRIGGER moved ON customer IS 'trigger';
+CREATE POLICY named ON by_region USING (EXISTS (SELECT FROM names));
 SQL
+$schema .= 'ALTER TABLE history ADD next int NOT NULL GENERATED ALWAYS AS (at + 1) VIRTUAL;' if $version >= 180000;
 
 my $arguments = "'customer', 'id', 1, '{history.customer_id}'";
 my $rows = <<'SQL';
@@ -98,8 +95,11 @@ for my $db (qw(blocking online))
 	$node->create_database($db, 'shop');
 	$node->sql($schema, db => $db, user => 'shop');
 }
-$node->sql("SELECT FROM snowflake_adopt($arguments); $dependants", db => 'blocking', user => 'shop');
-$node->sql($dependants, db => 'online', user => 'shop');
+my $dependants = sub { return [ $node->schema_dump('blocking') =~ /^.*(?:POLICY|TRIGGER).*$/mg ] };
+my $before = $dependants->();
+$node->sql("SELECT FROM snowflake_adopt($arguments)", db => 'blocking', user => 'shop');
+is_deeply($dependants->(), $before, 'snowflake_adopt keeps policies and triggers');
+
 my $messages = $node->messages(
 	"SET default_transaction_isolation = serializable; CALL snowflake_adopt_online($arguments)",
 	db => 'online', user => 'shop');
@@ -132,6 +132,7 @@ for my $case (
 	[ $child =~ s/TABLE/UNLOGGED TABLE/r, 'unlogged' ],
 	[ "$child; ALTER TABLE x ADD UNIQUE (o) DEFERRABLE", 'DEFERRABLE' ],
 	[ "$child; RESET ROLE; ALTER TABLE x OWNER TO clerk", 'another owner' ],
+	[ 'CREATE INDEX ON items ((items IS NULL))', 'whole row' ],
 	[ 'CREATE MATERIALIZED VIEW x AS SELECT id FROM orders', 'materialized view' ],
 	[ 'RESET ROLE; CREATE PUBLICATION x FOR ALL TABLES', 'publication' ],
 	[ 'RESET ROLE; REVOKE CREATE ON SCHEMA public FROM shop, PUBLIC', 'Grant CREATE' ],
@@ -179,27 +180,39 @@ $node->sql($ADOPT);
 $node->sql("DROP FUNCTION as_owner CASCADE");
 $node->adopted_ok('as a superuser');
 
-# The exchange of files trusts nothing.
-my $take = "SELECT snowflake_internal.online_take_rows('a', 'b')";
-for my $case (
-	[ 'x int', 'x text' ], [ 'x int', 'x int, y int' ], [ 'x int NOT NULL', 'x int' ],
-	[ 'x varchar(1)', 'x varchar(2)' ], [ 'x int UNIQUE', 'x int', 'CREATE INDEX ON b (x)' ],
-	[ 'x int', 'x int', 'CREATE INDEX ON a (x); CREATE INDEX ON b (x DESC)' ],
-	[ 'x int', 'x int', 'CREATE INDEX ON a (x); CREATE INDEX ON b (x) WHERE x > 0' ],
-	[ 'x int', 'x int', 'CREATE INDEX ON a ((x + 1)); CREATE INDEX ON b ((x + 2))' ],
-	[ 'x int, y int', 'x int, y text', 'ALTER TABLE a DROP y; ALTER TABLE b DROP y' ],
-	[ 'x int, y int NOT NULL', 'x int', 'ALTER TABLE b ADD y int NOT NULL DEFAULT 1' ])
-{
-	my ($ours, $theirs, $more) = (@$case, '');
-
-	is($node->sqlstate("BEGIN; CREATE TABLE a ($ours); CREATE TABLE b ($theirs); $more; $take", user => 'shop'),
-		'55000', "($ours) does not take the rows of ($theirs) $more");
-}
-is( $node->sql(<<"SQL", user => 'shop'), "f\nf", 'constraints that nobody checked become NOT VALID');
-CREATE TABLE a (x bigint CHECK (x > 0) REFERENCES orders);
-CREATE TABLE b AS SELECT -1::bigint AS x;
-SELECT FROM snowflake_internal.online_take_rows('a', 'b') OFFSET 1;
-SELECT convalidated FROM pg_constraint WHERE conrelid = 'a'::regclass;
+# Planning a query on the job table runs the functions in its indexes.
+$node->open_shop(10);
+$node->stop_at('copying');
+$node->sql(<<'SQL', user => 'shop');
+CREATE FUNCTION tell() RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+    $$BEGIN RAISE WARNING 'run by %', current_user; RETURN 1; END$$;
+SELECT format('CREATE INDEX ON %s ((pid + public.tell()))', job) FROM snowflake_internal.online_jobs() \gexec
 SQL
+my %runners = map { $_ => 1 } $node->messages($ADOPT) =~ /run by (\w+)/g;
+is(join(' ', keys %runners), 'shop', 'a superuser reads the job table as its owner');
+
+$node->open_shop(10);
+$node->sql(<<'SQL', user => 'shop');
+CREATE TABLE secret AS SELECT generate_series(1, 3) AS n;
+CREATE POLICY one ON secret USING (n = 1);
+ALTER TABLE secret ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE FUNCTION seen() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM secret); END';
+ALTER TABLE items ADD CONSTRAINT seen CHECK (seen() > 0);
+SQL
+is($node->sql("$ADOPT SELECT seen()", user => 'shop'), '1', 'no plan that ignores FORCE ROW LEVEL SECURITY is kept');
+
+is($node->sqlstate("SELECT snowflake_internal.adopt_evaluate('orders'::regclass, 'id', 20, 1, '*', '')", user => 'shop'),
+	'42601', 'the probe takes nothing but an expression');
+
+my $admin = $node->session;
+$admin->query_safe('BEGIN; ALTER TABLE secret OWNER TO clerk');
+my $probe = $node->spawn(
+	"SET ROLE shop; SELECT snowflake_internal.adopt_evaluate('secret'::regclass, 'n', 20, 1, 'n > 0', '')",
+	\my $out, \my $err);
+$node->await_wait('Lock');
+$admin->query_safe('COMMIT');
+$admin->quit;
+$probe->finish;
+like($err, qr/ERROR:  42501/, 'and does not become the new owner of a table that it waited for');
 
 done_testing();

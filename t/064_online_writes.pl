@@ -66,6 +66,48 @@ for my $stop ($LOGGING, $MIRRORING)
 	$node->adopted_ok("TRUNCATE at $stop");
 }
 
+# Writers that fight over few keys, codes and ranges, in subtransactions, meet
+# their conflicts in the table, and never in the copy.
+$node->open_shop(10);
+$node->sql(<<'SQL', user => 'shop');
+CREATE TABLE seats (id serial PRIMARY KEY, code int UNIQUE, span int4range, note text, EXCLUDE USING gist (span WITH &&));
+CREATE UNIQUE INDEX ON seats ((code / 2)) WHERE note IS NULL;
+CREATE FUNCTION fight(a int, b int, kind int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    context text;
+BEGIN
+    CASE kind
+    WHEN 0 THEN INSERT INTO seats VALUES (a, b, int4range(b, b + 2)) ON CONFLICT (id) DO UPDATE SET code = b;
+    WHEN 1 THEN UPDATE seats SET id = b, note = NULL WHERE id = a;
+    WHEN 2 THEN UPDATE seats SET code = code - 1, span = int4range(lower(span) - 1, upper(span) - 1) WHERE code > a;
+    WHEN 3 THEN WITH gone AS (DELETE FROM seats WHERE id IN (a, b) RETURNING *)
+                INSERT INTO seats SELECT a + b - id, code, span, note FROM gone;
+    WHEN 4 THEN UPDATE seats SET note = (SELECT string_agg(md5(n::text), '') FROM generate_series(b, 200) n) WHERE id = a;
+    WHEN 5 THEN DELETE FROM seats WHERE id = a;
+    END CASE;
+    ASSERT b % 7 > 0;
+EXCEPTION WHEN integrity_constraint_violation OR transaction_rollback OR assert_failure THEN
+    GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
+    IF context ~ 'snowflake_capture' THEN
+        RAISE;
+    END IF;
+END $$;
+SQL
+$node->messages("SET test.stop_at = '$MIRRORING'; CALL snowflake_adopt_online('seats', 'id', 1)");
+{
+	local $ENV{PGOPTIONS} = '-c deadlock_timeout=10ms';
+	my $fight = 'SELECT fight((random() * 30)::int, (random() * 30)::int, floor(random() * 6)::int);';
+
+	$node->pgbench_ok(
+		'-c 4 -t 200',
+		[ map { "\\set seed random(1, 1000)\nBEGIN ISOLATION LEVEL $_; SELECT setseed(:seed / 1000.0);\n$fight\n$fight\nCOMMIT;" }
+			  'READ COMMITTED', 'REPEATABLE READ' ],
+		'no error comes from the copy');
+}
+my $seats = $node->sql('TABLE seats ORDER BY id');
+$node->sql("CALL snowflake_adopt_online('seats', 'id', 1)");
+is($node->sql('VACUUM FREEZE seats; TABLE seats ORDER BY id'), $seats, 'which ends with the same rows');
+
 # A snapshot from before the copy holds up the switch, and nobody else.
 $node->open_shop(100);
 my $old = $node->session;
@@ -80,6 +122,21 @@ is($node->key_types, 'integer|integer', 'the switch waits for it');
 $old->query_safe('COMMIT');
 $job->finish;
 $node->adopted_ok('a writer with an old snapshot');
+
+# So does one that another transaction takes over while the job waits.
+$node->open_shop(100);
+my $heir = $node->session;
+my $heir_pid = $heir->query_safe('SELECT pg_backend_pid()');
+my $snapshot = $old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
+$job = $node->spawn($ADOPT, \$out, \$err);
+$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+$node->await_wait('PgSleep');
+$heir->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$snapshot'");
+$old->query_safe('COMMIT');
+$node->await("SELECT NOT EXISTS (SELECT FROM snowflake_internal.unfinished_jobs() WHERE detail !~ 'process $heir_pid')");
+is($heir->query_safe('SELECT count(*) FROM orders'), '100', 'an imported snapshot keeps its rows');
+$heir->quit;
+$job->finish;
 
 # A later snapshot spans the switch.  It is taken while the job waits for a lock.
 $node->open_shop(100);

@@ -38,6 +38,22 @@ SELECT pg_typeof((NULL::"items view").order_id), has_table_privilege('clerk', 'i
 FROM pg_constraint WHERE conname = 'items_quantity_check'
 SQL
 
+# The copy misses a delete, and so has no room for a new row with the same code.
+$node->open_shop(20);
+$node->stop_at($MIRRORING);
+$node->sql($node->twice(<<'SQL'), user => 'shop');
+ALTER TABLE orders DISABLE TRIGGER USER; DELETE FROM orders WHERE id = 1; ALTER TABLE orders ENABLE TRIGGER USER;
+INSERT INTO orders VALUES (100, 'c1', 0);
+SQL
+my $writer = $node->session;
+$writer->query_safe('BEGIN;' . $node->twice('UPDATE orders SET amount = 0 WHERE id = 2;'));
+is($node->sqlstate('SET lock_timeout = 1000;' . $node->twice('UPDATE orders SET amount = 0 WHERE id = 3;')),
+	'success', 'writers do not wait for each other over a row that the copy cannot take');
+$writer->query_safe('COMMIT');
+$writer->quit;
+$node->adopt;
+$node->adopted_ok('then');
+
 # DDL after the switch is planned, while it waits for its locks.
 for my $case (
 	[ $node->twice('ALTER TABLE items ADD more int DEFAULT 5;'), 'SELECT min(more) = 5 FROM items' ],

@@ -57,13 +57,13 @@ BEGIN
                  FROM unnest(columns) WHERE is_key AND attinhcount = 0)),
             DETAIL = blockers,
             HINT = coalesce(substring(blockers, E'is not below the next ID[.] ([^\n]*)'),
-                'Clear each blocker and call again. With dry_run => true, they come as rows.');
+                'Clear each blocker and call again.');
     END IF;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_refuse IS 'raises one error for all blockers of a plan';
 
--- A view's text means the same only under the search_path with which it was printed.
+-- The text of a view, policy or trigger means the same only under the search_path that printed it.
 CREATE FUNCTION snowflake_internal.adopt_run(plan snowflake_internal.adopt_step[], path text) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
@@ -71,7 +71,7 @@ DECLARE
     next record;
 BEGIN
     FOR next IN
-        SELECT command, CASE step WHEN 'view' THEN own_path ELSE path END AS path
+        SELECT command, CASE WHEN step IN ('view', 'recreate') THEN own_path ELSE path END AS path
         FROM unnest(plan) WHERE command IS NOT NULL
     LOOP
         PERFORM pg_catalog.set_config('search_path', next.path, true);

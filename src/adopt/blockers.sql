@@ -123,6 +123,7 @@ CREATE FUNCTION snowflake_internal.adopt_dependant_blockers(columns snowflake_in
         string_agg(used, ', ' ORDER BY used))
     FROM dependant, pg_identify_object(classid, objid, objsubid)
     WHERE (classid, objid) NOT IN (SELECT 'pg_class'::regclass, rel FROM view)
+        AND (classid, objid) NOT IN (SELECT classid, objid FROM adopt_dependants(columns))
     GROUP BY identity, type, objsubid
 
     UNION ALL

@@ -1,6 +1,6 @@
 /*
  * lock.c
- *	  Locking a relation for an adoption, and reading what the lock now guards.
+ *	  Locking a relation for an adoption.
  *
  * LOCK TABLE cannot do this: it refuses sequences and materialized views, and
  * reaches from a view to tables that need no strong lock.  See locks.sql.
@@ -11,12 +11,9 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_constraint.h"
-#include "executor/spi.h"
-#include "funcapi.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -127,44 +124,4 @@ snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
 	CHECK_FOR_INTERRUPTS();
 
 	PG_RETURN_VOID();
-}
-
-/*
- * Under REPEATABLE READ, SQL cannot see what committed while it waited for a
- * lock.  The STABLE functions that this query calls all share its new snapshot.
- */
-PG_FUNCTION_INFO_V1(snowflake_adopt_read_latest);
-Datum
-snowflake_adopt_read_latest(PG_FUNCTION_ARGS)
-{
-	Oid type = get_fn_expr_rettype(fcinfo->flinfo);
-	Datum *values;
-	Oid *types;
-	bool *is_null;
-	int count =
-		extract_variadic_args(fcinfo, 2, true, &values, &types, &is_null);
-	char nulls[FUNC_MAX_ARGS];
-	Datum result;
-
-	if (PG_ARGISNULL(0) || count < 0 || count > FUNC_MAX_ARGS)
-		PG_RETURN_NULL();
-	for (int i = 0; i < count; i++)
-		nulls[i] = is_null[i] ? 'n' : ' ';
-
-	SPI_connect();
-	PushActiveSnapshot(GetLatestSnapshot());
-	if (SPI_execute_with_args(text_to_cstring(PG_GETARG_TEXT_PP(0)), count,
-							  types, values, nulls, true, 0) != SPI_OK_SELECT ||
-		SPI_processed != 1 || SPI_gettypeid(SPI_tuptable->tupdesc, 1) != type)
-		elog(ERROR, "query did not give one value of the expected type");
-
-	result = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1,
-						   &fcinfo->isnull);
-	if (!fcinfo->isnull)
-		result =
-			SPI_datumTransfer(result, get_typbyval(type), get_typlen(type));
-	PopActiveSnapshot();
-	SPI_finish();
-
-	return result;
 }

@@ -22,6 +22,8 @@ CREATE FUNCTION snowflake_internal.adopt_locks(columns snowflake_internal.id_col
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
     WITH view AS (
         SELECT rel, owned FROM adopt_views(columns) JOIN relation USING (rel)
+    ), dependant AS (
+        SELECT * FROM adopt_dependants(columns)
     ), wanted(rel, mode) AS (
         SELECT adopt_altered_tables(columns), 'AccessExclusiveLock'
         UNION ALL
@@ -33,8 +35,13 @@ CREATE FUNCTION snowflake_internal.adopt_locks(columns snowflake_internal.id_col
         UNION ALL
         SELECT rel, 'AccessExclusiveLock' FROM view WHERE owned
         UNION ALL
+        SELECT rel, 'AccessExclusiveLock' FROM dependant
+        UNION ALL
+        -- To create them again is to read all that they name.
         SELECT refobjid, 'AccessShareLock'
-        FROM view JOIN pg_rewrite r ON ev_class = rel JOIN pg_depend ON (classid, objid) = (r.tableoid, r.oid)
+        FROM (SELECT r.tableoid, r.oid FROM view JOIN pg_rewrite r ON ev_class = rel
+              UNION ALL SELECT classid, objid FROM dependant) AS made(classid, objid)
+            JOIN pg_depend USING (classid, objid)
         WHERE refclassid = 'pg_class'::regclass
     )
     SELECT DISTINCT ON (rel) * FROM wanted ORDER BY rel, mode = 'AccessShareLock', mode <> 'AccessExclusiveLock'

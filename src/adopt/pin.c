@@ -8,8 +8,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 
+#include "adopt/query.h"
 #include "generator/clock.h"
 #include "generator/counter.h"
 #include "layout/layout_text.h"
@@ -54,19 +54,11 @@ static int64
 highest_bound(Datum tables)
 {
 	Oid type = OIDARRAYOID;
-	bool is_null;
-	int64 bound;
+	const char *sql =
+		"SELECT snowflake_internal.adopt_highest_bound(snowflake_internal.adopt_own_tables($1))";
 
-	SPI_connect();
-	if (SPI_execute_with_args("SELECT snowflake_internal.adopt_highest_bound(snowflake_internal.adopt_own_tables($1))",
-							  1, &type, &tables, NULL, false,
-							  0) != SPI_OK_SELECT)
-		elog(ERROR, "could not find the highest bound");
-	bound = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0],
-										SPI_tuptable->tupdesc, 1, &is_null));
-	SPI_finish();
-
-	return bound;
+	return DatumGetInt64(select_value(sql, INT8OID, 1, &type, &tables, NULL)
+							 .value);
 }
 
 PG_FUNCTION_INFO_V1(snowflake_adopt_pin);

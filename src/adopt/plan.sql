@@ -14,6 +14,13 @@ CREATE FUNCTION snowflake_internal.adopt_table_steps(columns snowflake_internal.
     WHERE relforcerowsecurity AND owned AND EXISTS (SELECT FROM unnest(columns) WHERE narrow)
 
     UNION ALL
+    SELECT step, command, identity, description FROM adopt_dependants(columns), LATERAL (VALUES
+        ('drop_dependant', format('DROP %s %s', type, identity), NULL),
+        ('recreate', definition,
+            format('Drops the %s, and creates it again. Make sure that it casts no ID to integer.', type))
+    ) AS pair(step, command, description)
+
+    UNION ALL
     -- A child's default may call the sequence of its parent's identity.  And Citus widens no column
     -- whose default calls a sequence.
     SELECT 'drop_default', format('ALTER TABLE %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
@@ -87,8 +94,8 @@ CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_colu
     SELECT step, command, object, description FROM plan
     ORDER BY array_position(ARRAY[
             'blocker', 'constraint',
-            'unforce', 'drop_view', 'drop_default', 'identity', 'widen', 'default', 'rewrite', 'lock', 'force',
-            'chunks', 'retire', 'view', 'refresh', 'analyze', 'old_keys',
+            'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'default', 'rewrite', 'lock',
+            'force', 'chunks', 'retire', 'view', 'recreate', 'refresh', 'analyze', 'old_keys',
             'pin',      -- the last command, because no rollback undoes it
             'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
             'clients', 'setting', 'first_id'], step),

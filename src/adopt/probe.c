@@ -10,7 +10,7 @@
 
 #include "access/relation.h"
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
+#include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -25,6 +25,8 @@
 #include "utils/rls.h"
 
 #include "adopt/owner.h"
+#include "adopt/query.h"
+#include "compat.h"
 
 typedef struct Sample
 {
@@ -49,8 +51,9 @@ substitute_id(ParseState *pstate, ColumnRef *reference)
 static Node *
 parse_with_id(Oid relid, const char *sql, Sample *sample)
 {
-	/* In this mode, the text can only be a SELECT without its first word. */
-	RawStmt *raw = linitial(raw_parser(sql, RAW_PARSE_PLPGSQL_EXPR));
+	/* This mode takes a SELECT's list.  Parentheses rule out a bare "*". */
+	RawStmt *raw =
+		linitial(raw_parser(psprintf("(%s)", sql), RAW_PARSE_PLPGSQL_EXPR));
 	List *targets = castNode(SelectStmt, raw->stmt)->targetList;
 	Relation table = relation_open(relid, NoLock);
 	ParseState *pstate = make_parsestate(NULL);
@@ -113,6 +116,7 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	if (!IsBinaryCoercible(type, INT8OID))
 		elog(ERROR, "type %u is not stored as a bigint", type);
 
+	lock_own_relation(relid, AccessShareLock);
 	caller = become_owner_of(relid, 0);
 	expression =
 		parse_with_id(relid, text_to_cstring(PG_GETARG_TEXT_PP(4)), &sample);
@@ -125,23 +129,6 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	PG_RETURN_TEXT_P(cstring_to_text(verdict));
 }
 
-static Datum
-select_array(const char *sql)
-{
-	Datum array;
-	bool is_null;
-
-	SPI_connect();
-	if (SPI_execute(sql, true, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not execute query: %s", sql);
-	array = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1,
-						  &is_null);
-	array = SPI_datumTransfer(array, false, -1);
-	SPI_finish();
-
-	return array;
-}
-
 /*
  * FORCE ROW LEVEL SECURITY would hide keys from their owner, so lift it as the
  * foreign key triggers do.  No plan that was made meanwhile may be kept.
@@ -151,21 +138,25 @@ Datum
 snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
-	bool has_policies = check_enable_rls(relid, InvalidOid, true) != RLS_NONE;
-	Caller caller =
-		become_owner_of(relid, has_policies ? SECURITY_NOFORCE_RLS : 0);
-	char *schema = get_namespace_name(get_rel_namespace(relid));
-	char *sql =
+	bool has_policies;
+	Caller caller;
+	char *sql;
+	volatile Datum range = 0;
+
+	lock_own_relation(relid, AccessShareLock);
+	sql =
 		psprintf("SELECT ARRAY[pg_catalog.min(k)::bigint, pg_catalog.max(k)::bigint]"
 				 " FROM (SELECT t.%s FROM %s t) t(k) WHERE k OPERATOR(pg_catalog.>=) %lld",
 				 quote_identifier(NameStr(*PG_GETARG_NAME(1))),
-				 quote_qualified_identifier(schema, get_rel_name(relid)),
+				 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+											get_rel_name(relid)),
 				 (long long) PG_GETARG_INT64(2));
-	volatile Datum range = 0;
 
+	has_policies = check_enable_rls(relid, InvalidOid, true) != RLS_NONE;
+	caller = become_owner_of(relid, has_policies ? SECURITY_NOFORCE_RLS : 0);
 	PG_TRY();
 	{
-		range = select_array(sql);
+		range = select_value(sql, INT8ARRAYOID, 0, NULL, NULL, NULL).value;
 	}
 	PG_FINALLY();
 	{

@@ -17,8 +17,9 @@
 #include "utils/fmgroids.h"
 
 #include "adopt/owner.h"
+#include "compat.h"
 
-/* The hook's state is an oid[] of relation, column and type, over and over. */
+/* The hook's state is a flat oid[] of triples: relation, column, new type. */
 static Node *
 change_type(ParseState *pstate, ColumnRef *reference, Node *node)
 {
@@ -76,9 +77,10 @@ PG_FUNCTION_INFO_V1(snowflake_adopt_view_types);
 Datum
 snowflake_adopt_view_types(PG_FUNCTION_ARGS)
 {
-	Caller caller = become_owner_of(PG_GETARG_OID(0), 0);
+	Oid relid = PG_GETARG_OID(0);
 	ArrayType *changes = PG_GETARG_ARRAYTYPE_P(1);
 	char *sql = text_to_cstring(PG_GETARG_TEXT_PP(2));
+	Caller caller;
 	Query *query;
 	ArrayBuildState *types =
 		initArrayResult(OIDOID, CurrentMemoryContext, false);
@@ -89,6 +91,8 @@ snowflake_adopt_view_types(PG_FUNCTION_ARGS)
 	if (ARR_HASNULL(changes))
 		elog(ERROR, "changes must not be null");
 
+	lock_own_relation(relid, AccessShareLock);
+	caller = become_owner_of(relid, 0);
 	query = parse_query(sql, changes);
 	count_narrowing_casts((Node *) parse_query(sql, NULL), &casts_before);
 	count_narrowing_casts((Node *) query, &casts_after);

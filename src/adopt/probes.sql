@@ -104,34 +104,42 @@ CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_col
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_probe IS 'what these IDs would break';
 
-CREATE FUNCTION snowflake_internal.adopt_view_types(view oid, changes oid[], query text) RETURNS oid[]
+CREATE FUNCTION snowflake_internal.adopt_view_types(rel oid, changes oid[], query text) RETURNS oid[]
     AS 'MODULE_PATHNAME', 'snowflake_adopt_view_types' LANGUAGE C STABLE STRICT;
 COMMENT ON FUNCTION snowflake_internal.adopt_view_types
-    IS 'the types of a view''s columns, if columns that it uses changed theirs';
+    IS 'the types of a query''s columns, if columns that it uses changed theirs; parsed as the owner of rel';
 
--- Each view's new types go into the trial of those built on it.
+-- Each view's new types go into the trial of those built on it.  Policies and triggers come last,
+-- with their conditions in the form of a query.
 CREATE FUNCTION snowflake_internal.adopt_probe_views(columns snowflake_internal.id_column[])
     RETURNS SETOF snowflake_internal.adopt_step
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
     changes oid[] := ARRAY(
         SELECT unnest(ARRAY[rel, attnum::oid, 'int8'::regtype::oid]) FROM unnest(columns) WHERE narrow);
-    view record;
+    types oid[];
+    trial record;
 BEGIN
-    FOR view IN SELECT * FROM adopt_views(columns) JOIN relation USING (rel) WHERE owned ORDER BY depth LOOP
+    FOR trial IN
+        SELECT rel, relowner, depth, 'view' AS type, tbl AS identity, rtrim(pg_get_viewdef(rel), ';') AS query
+        FROM adopt_views(columns) JOIN relation USING (rel) WHERE owned
+        UNION ALL
+        SELECT rel, relowner, NULL, type, identity, query FROM adopt_dependants(columns) JOIN relation USING (rel)
+        ORDER BY depth
+    LOOP
         BEGIN
+            types := adopt_view_types(trial.rel, changes, trial.query);
             changes := changes || ARRAY(
-                SELECT unnest(ARRAY[view.rel, attnum::oid, type])
-                FROM unnest(adopt_view_types(view.rel, changes, rtrim(pg_get_viewdef(view.rel), ';')))
-                    WITH ORDINALITY AS result(type, attnum));
+                SELECT unnest(ARRAY[trial.rel, attnum::oid, type])
+                FROM unnest(types) WITH ORDINALITY AS result(type, attnum) WHERE trial.type = 'view');
         EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
             -- The trial has the owner's rights, but the plan will have the caller's.
-            CONTINUE WHEN SQLSTATE = '42501' AND pg_get_userbyid(view.relowner) <> current_user;
-            RETURN NEXT ('blocker', NULL, view.tbl, format('The view would not work with wide columns: %s. '
-                'Drop it, and create it afterwards in a form that takes a bigint.', SQLERRM))::adopt_step;
+            CONTINUE WHEN SQLSTATE = '42501' AND pg_get_userbyid(trial.relowner) <> current_user;
+            RETURN NEXT ('blocker', NULL, trial.identity, format('The %s would not work with wide columns: %s. '
+                'Drop it, and create it afterwards in a form that takes a bigint.', trial.type, SQLERRM))::adopt_step;
         END;
     END LOOP;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_probe_views
-    IS 'the views that could not be created again, or would fail on an ID';
+    IS 'the views, policies and triggers that could not be created again, or would fail on an ID';

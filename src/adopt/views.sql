@@ -28,30 +28,33 @@ CREATE FUNCTION snowflake_internal.adopt_options(options text[], prefix text DEF
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_options IS 'stored options as SQL';
 
+CREATE FUNCTION snowflake_internal.adopt_grantee(role oid) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_grantee IS 'a role of a privilege or policy as SQL';
+
 CREATE FUNCTION snowflake_internal.adopt_view_grants(view oid) RETURNS SETOF text
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    WITH role(oid, name) AS (
-        SELECT oid, quote_ident(rolname) FROM pg_roles UNION ALL SELECT 0, 'PUBLIC'
-    ), list(attnum, attname, acl) AS (
+    WITH list(attnum, attname, acl) AS (
         SELECT 0, NULL, coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = view
         UNION ALL
         SELECT attnum, quote_ident(attname), attacl FROM pg_attribute WHERE attrelid = view
     ), command(attnum, position, text) AS (
         -- The caller's default privileges have just been applied, and must go.
-        SELECT -1, 0, format('REVOKE ALL ON %s FROM %s', view::regclass, string_agg(name, ', '))
-        FROM role
-        WHERE oid = (SELECT relowner FROM pg_class WHERE oid = view)
-            OR oid IN (SELECT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r')
+        SELECT -1, 0, format('REVOKE ALL ON %s FROM %s', view::regclass, string_agg(adopt_grantee(role), ', '))
+        FROM (SELECT relowner FROM pg_class WHERE oid = view
+              UNION SELECT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r') AS holder(role)
         UNION ALL
         -- Who gave a right decides who can take it back, so act as that role where the session can.
         SELECT attnum, ordinality, format(CASE
                 WHEN grantor <> relowner AND pg_has_role(session_user, grantor, 'MEMBER')
                     AND current_user IN (session_user, current_setting('role'))
                 THEN 'SET LOCAL ROLE %2$s; %1$s; SET LOCAL role = %3$L' ELSE '%s' END,
-            format('GRANT %s%s ON %s TO %s%s', privilege_type, ' (' || attname || ')', view::regclass, name,
-                CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END),
+            format('GRANT %s%s ON %s TO %s%s', privilege_type, ' (' || attname || ')', view::regclass,
+                adopt_grantee(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END),
             grantor::regrole, current_setting('role'))
-        FROM pg_class c, list, aclexplode(acl) WITH ORDINALITY JOIN role ON role.oid = grantee
+        FROM pg_class c, list, aclexplode(acl) WITH ORDINALITY
         WHERE c.oid = view
     )
     SELECT text FROM command ORDER BY attnum, position

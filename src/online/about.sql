@@ -62,8 +62,9 @@ CREATE TYPE snowflake_internal.online_call AS (
     path text,                  -- the caller's search_path
     job regclass,
     done boolean,
-    old_transactions text[],    -- what stage "wait" waits for, once it has looked
-    standby_xid xid,
+    horizon xid,                -- these three are online_wait's
+    old_transactions text[],
+    is_second_list boolean,
     activity text,              -- what was last reported, and when
     reported_at timestamptz
 );
@@ -80,6 +81,10 @@ COMMENT ON FUNCTION snowflake_internal.online_execute(regclass, text) IS 'runs a
 CREATE FUNCTION snowflake_internal.online_execute(tbl regclass, command text, VARIADIC parameters "any") RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_online_execute' LANGUAGE C;
 COMMENT ON FUNCTION snowflake_internal.online_execute(regclass, text, "any") IS 'runs a command with parameters as the owner of one''s table, with a new snapshot';
+
+CREATE FUNCTION snowflake_internal.online_read_tasks(job regclass, query text) RETURNS snowflake_internal.online_task[]
+    AS 'MODULE_PATHNAME', 'snowflake_online_read' LANGUAGE C STABLE STRICT;
+COMMENT ON FUNCTION snowflake_internal.online_read_tasks IS 'the value of a query, run as the owner of one''s job table';
 
 CREATE FUNCTION snowflake_internal.online_version(tbl oid, indexes oid[]) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_online_version' LANGUAGE C STRICT;

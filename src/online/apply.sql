@@ -38,7 +38,8 @@ CREATE FUNCTION snowflake_internal.online_key_list(tbl oid, pattern text, separa
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_key_list IS 'a piece of SQL for each column of a table''s key';
 
--- The command that applies the logged keys, and those that more_keys adds.
+-- The command that applies the keys which it takes from the log, and those that
+-- more_keys adds.  "entries" is the condition for the log.
 --
 -- A row is updated in place where it can be, so that a foreign key check or a
 -- FOR UPDATE that spans the switch finds its next version.  If a unique value
@@ -48,12 +49,12 @@ COMMENT ON FUNCTION snowflake_internal.online_key_list IS 'a piece of SQL for ea
 --
 -- OFFSET 0 and ctid leave the planner only one lookup for each key.  It would
 -- otherwise plan for a small table, which one statement can make large.
-CREATE FUNCTION snowflake_internal.online_apply_command(task snowflake_internal.online_task, more_keys text DEFAULT '')
-    RETURNS text
+CREATE FUNCTION snowflake_internal.online_apply_command(task snowflake_internal.online_task,
+        entries text, more_keys text DEFAULT '') RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT format($command$
         WITH logged AS (
-            DELETE FROM %3$s WHERE xid >= %4$L RETURNING %6$s
+            DELETE FROM %3$s WHERE %4$s RETURNING %6$s
         ), changed AS (
             SELECT DISTINCT * FROM (TABLE logged %5$s) k
         ), fresh AS (
@@ -80,7 +81,7 @@ CREATE FUNCTION snowflake_internal.online_apply_command(task snowflake_internal.
         task.rel,                                                                                   -- 1
         online_name(task.rel, 'copy'),                                                              -- 2
         online_name(task.rel, 'log'),                                                               -- 3
-        task.oldest_xid,                                                                            -- 4
+        entries,                                                                                    -- 4
         more_keys,                                                                                  -- 5
         online_key_list(task.rel, 'key_%2$s'),                                                      -- 6
         online_key_list(task.rel, 't.%1$I'),                                                        -- 7
@@ -122,7 +123,7 @@ DECLARE
     started timestamptz := clock_timestamp();
 BEGIN
     -- With all keys of one snapshot applied at once, no row is outdated.
-    IF online_execute(task.rel, online_apply_command(task)) > 0 THEN
+    IF online_execute(task.rel, online_apply_command(task, format('xid >= %L', task.oldest_xid))) > 0 THEN
         PERFORM online_refuse_conflict(task.rel);
     END IF;
 

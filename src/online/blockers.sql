@@ -45,6 +45,8 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
         SELECT indexrelid::regclass::text, description
         FROM copied c JOIN pg_index ON indrelid = c.oid, LATERAL (VALUES
             (NOT indisvalid, 'The index is invalid. Drop or rebuild it.'),
+            (concat(indexprs, indpred) LIKE '%:varattno 0 %',
+             'The index uses the whole row. Drop it, and create it again afterwards.'),
             (NOT indimmediate, 'The index enforces a DEFERRABLE constraint. Use snowflake_adopt.')
         ) AS test (failed, description)
         WHERE failed

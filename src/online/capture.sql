@@ -66,9 +66,11 @@ DECLARE
     too_many bigint := task.short_backlog + 1;
     log regclass := online_name(task.rel, 'log');
     key_length integer := count(*) FROM online_key(task.rel);
+
+    -- A writer that took others' entries from the log could deadlock over them.
     statement text := format(
         'PERFORM online_execute(TG_RELID, %L, %s);',
-        online_apply_command(task, (
+        online_apply_command(task, 'xid = pg_current_xact_id()', (
             SELECT format('UNION ALL VALUES (%s), (%s)',
                           string_agg('$' || 2 * place - 1, ', '), string_agg('$' || 2 * place, ', '))
             FROM generate_series(1, key_length) AS place)),

@@ -3,25 +3,25 @@
  *	  Running a job's commands as the owner of its tables.
  *
  * The caller may be a superuser, and the commands run the owner's index
- * functions and constraints.  So they run as the owner, and restricted, as in
- * REINDEX.  Two more things are as in the triggers of a foreign key.  FORCE ROW
- * LEVEL SECURITY hides no row, and the snapshot is new at every isolation
- * level: a REPEATABLE READ writer must find rows that were copied after it
- * began.  Only those who could alter the table get any of this.
+ * functions and constraints.  So they run as the owner; see adopt/owner.c.
+ *
+ * As in the triggers of a foreign key, FORCE ROW LEVEL SECURITY hides no row,
+ * and each command gets a new snapshot at every isolation level.  A REPEATABLE
+ * READ writer needs that to find rows that were copied after it began.
+ *
+ * The table is not locked here, since a command may ask for a strong lock.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/xact.h"
 #include "executor/spi.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
+#include "adopt/owner.h"
+#include "adopt/query.h"
 #include "compat.h"
-#include "online/online.h"
 #include "state/reservation.h"
 
 typedef struct KeptPlan
@@ -33,33 +33,6 @@ typedef struct KeptPlan
 
 /* A few for each job that this session has met. */
 static List *kept_plans = NIL;
-
-void
-online_check_owner(Oid relid)
-{
-	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
-}
-
-/* Takes no lock: a step may be about to ask for a strong one. */
-Caller
-online_become_owner(Oid relid)
-{
-	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Oid owner;
-
-	if (!HeapTupleIsValid(row))
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", relid)));
-	owner = ((Form_pg_class) GETSTRUCT(row))->relowner;
-	ReleaseSysCache(row);
-
-	/* Check the owner that was read: without a lock, it may change. */
-	if (!has_privs_of_role(GetUserId(), owner))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
-
-	return become_owner(owner, SECURITY_NOFORCE_RLS);
-}
 
 /*
  * A command with parameters will come again: a trigger runs it for every row,
@@ -120,7 +93,7 @@ snowflake_online_execute(PG_FUNCTION_ARGS)
 		nulls[i] = PG_ARGISNULL(i + 2) ? 'n' : ' ';
 	}
 
-	caller = online_become_owner(PG_GETARG_OID(0));
+	caller = become_owner_of(PG_GETARG_OID(0), SECURITY_NOFORCE_RLS);
 	SPI_connect();
 
 	plan = plan_command(text_to_cstring(PG_GETARG_TEXT_PP(1)), count, types);
@@ -135,6 +108,21 @@ snowflake_online_execute(PG_FUNCTION_ARGS)
 	leave_owner(&caller);
 
 	PG_RETURN_INT64((int64) processed);
+}
+
+/* (table, query): returns the query's one value. */
+PG_FUNCTION_INFO_V1(snowflake_online_read);
+Datum
+snowflake_online_read(PG_FUNCTION_ARGS)
+{
+	Caller caller = become_owner_of(PG_GETARG_OID(0), SECURITY_NOFORCE_RLS);
+	NullableDatum result =
+		select_value(text_to_cstring(PG_GETARG_TEXT_PP(1)),
+					 get_fn_expr_rettype(fcinfo->flinfo), 0, NULL, NULL, NULL);
+
+	leave_owner(&caller);
+	fcinfo->isnull = result.isnull;
+	return result.value;
 }
 
 /* The server's own error at the first COMMIT would not say what to do. */

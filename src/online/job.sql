@@ -3,7 +3,7 @@
 --
 -- It is an ordinary table of the tables' owner, so it survives a crash or a
 -- failover together with the work that it describes.  Whoever calls, it is
--- written only as that owner, and no text from it is ever run.
+-- read and written only as that owner, and no text from it is ever run.
 
 -- The CHECK ties the job to the key's table in a way that every role can read,
 -- and that lasts through a rename or a dump.
@@ -44,10 +44,9 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.unfinished_jobs IS 'the online adoptions that have begun and not ended, for snowflake_check';
 
 CREATE FUNCTION snowflake_internal.online_tasks(job regclass) RETURNS SETOF snowflake_internal.online_task
-    LANGUAGE plpgsql STABLE STRICT SET search_path = snowflake_internal, pg_temp AS $$
-BEGIN
-    RETURN QUERY EXECUTE format('SELECT * FROM ONLY %s ORDER BY stage, rel, constraint_name', job);
-END
+    LANGUAGE sql STABLE STRICT SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT * FROM unnest(online_read_tasks(job, format(
+        'SELECT ARRAY(SELECT ROW(t.*)::online_task FROM ONLY %s t ORDER BY stage, rel, constraint_name)', job)))
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_tasks IS 'the tasks of a job, the next one first';
 

@@ -41,7 +41,6 @@ CREATE FUNCTION snowflake_internal.online_switch_locks(job regclass, columns sno
     RETURNS snowflake_internal.adopt_lock[]
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT l FROM adopt_locks(columns) l)
-        || ARRAY(SELECT (rel, 'AccessExclusiveLock')::adopt_lock FROM online_dependants(columns))
         || ARRAY(SELECT (rel, 'ShareUpdateExclusiveLock')::adopt_lock
                  FROM online_valid_constraints(columns))
         || ARRAY(SELECT (locked, 'AccessExclusiveLock')::adopt_lock

@@ -15,14 +15,15 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
+#include "storage/bufmgr.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "online/online.h"
+#include "online/match.h"
 
-pg_noreturn static void
-refuse(Relation table, Relation source, const char *detail)
+void
+online_refuse(Relation table, Relation source, const char *detail)
 {
 	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("table \"%s\" cannot take the rows of \"%s\"",
@@ -60,6 +61,10 @@ column_matches(Relation table, Relation source, int i)
 	if (theirs->atthasmissing || theirs->attgenerated)
 		return false;
 
+	/* Rows that lack the column would get our value, but their indexes not. */
+	if (ours->atthasmissing && RelationGetNumberOfBlocks(source) > 0)
+		return false;
+
 	return ours->atttypid == theirs->atttypid &&
 		   ours->atttypmod == theirs->atttypmod &&
 		   ours->attcollation == theirs->attcollation &&
@@ -76,14 +81,16 @@ online_match_tables(Relation table, Relation source)
 
 	if (table == source || !is_plain_table(table) || !is_plain_table(source) ||
 		table->rd_rel->relowner != source->rd_rel->relowner)
-		refuse(table, source, "They are not two plain tables with one owner.");
+		online_refuse(table, source,
+					  "They are not two plain tables with one owner.");
 
 	if (columns != RelationGetNumberOfAttributes(source))
-		refuse(table, source, "They differ in their number of columns.");
+		online_refuse(table, source, "They differ in their number of columns.");
 
 	for (int i = 0; i < columns; i++)
 		if (!column_matches(table, source, i))
-			refuse(table, source, psprintf("They differ in column %d.", i + 1));
+			online_refuse(table, source,
+						  psprintf("They differ in column %d.", i + 1));
 }
 
 static bool
@@ -110,8 +117,7 @@ index_matches(Relation ours, Relation theirs)
 	IndexInfo *a = BuildIndexInfo(ours);
 	IndexInfo *b = BuildIndexInfo(theirs);
 
-	if (!theirs->rd_index->indisvalid || !theirs->rd_index->indimmediate ||
-		theirs->rd_index->indcheckxmin)
+	if (!theirs->rd_index->indisvalid || !theirs->rd_index->indimmediate)
 		return false;
 
 	if (a->ii_Am != b->ii_Am || a->ii_Unique != b->ii_Unique ||
@@ -167,9 +173,9 @@ online_match_indexes(Relation table, Relation source)
 			index_close(theirs, NoLock);
 		}
 		if (!OidIsValid(twin))
-			refuse(table, source,
-				   psprintf("Index \"%s\" has no twin.",
-							RelationGetRelationName(ours)));
+			online_refuse(table, source,
+						  psprintf("Index \"%s\" has no twin.",
+								   RelationGetRelationName(ours)));
 
 		unused = list_delete_oid(unused, twin);
 		pairs = lappend(pairs, list_make2_oid(RelationGetRelid(ours), twin));

@@ -20,8 +20,7 @@ CREATE FUNCTION snowflake_internal.online_checked_plan(call snowflake_internal.o
     RETURNS snowflake_internal.adopt_step[]
     LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
-    plan adopt_step[] := online_carry_dependants(columns,
-        ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s));
+    plan adopt_step[] := ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s);
 BEGIN
     PERFORM adopt_refuse(columns, plan || ARRAY(SELECT b FROM online_blockers(call, columns) b));
     RETURN plan;
@@ -51,7 +50,7 @@ BEGIN
     call.job := coalesce(call.job, online_create_job(call.tbl));
 
     FOR notice IN SELECT * FROM unnest(plan)
-        WHERE is_first AND command IS NULL AND step NOT IN ('rewrite', 'lock', 'first_id')
+        WHERE is_first AND (command IS NULL OR step = 'recreate') AND step NOT IN ('rewrite', 'lock', 'first_id')
     LOOP
         RAISE NOTICE '% %: %', notice.step, notice.object, notice.description;
     END LOOP;
@@ -74,7 +73,7 @@ BEGIN
     PERFORM online_add_task(call.job, 'wait', call.tbl)
     WHERE EXISTS (SELECT FROM online_tables(columns));
     PERFORM online_add_task(call.job, 'switch', call.tbl);
-    call.old_transactions := NULL;
+    call.horizon := NULL;       -- the wait begins anew
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_plan_job IS 'makes or mends the tasks of a job';

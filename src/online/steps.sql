@@ -25,7 +25,7 @@ BEGIN
         task := online_start_mirror(task);
     WHEN 'wait' THEN
         call := online_wait(call);
-        task.stage := CASE WHEN call.standby_xid IS NOT NULL THEN task.stage END;
+        task.stage := CASE WHEN call.horizon IS NOT NULL THEN task.stage END;
     WHEN 'switch' THEN
         IF NOT online_switch(call) THEN
             call := online_plan_job(call);

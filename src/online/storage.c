@@ -29,8 +29,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "adopt/owner.h"
 #include "compat.h"
-#include "online/online.h"
+#include "online/match.h"
 #include "state/reservation.h"
 
 #define EXCHANGE(type, a, b)                                                  \
@@ -80,8 +81,7 @@ mark_not_valid(Oid oid)
 				 errmsg("foreign key \"%s\" involves a partitioned table",
 						NameStr(constraint->conname))));
 
-	online_check_owner(constraint->conrelid);
-	LockRelationOid(constraint->conrelid, ShareUpdateExclusiveLock);
+	lock_own_relation(constraint->conrelid, ShareUpdateExclusiveLock);
 
 	constraint->convalidated = false;
 	update_catalog_row(ConstraintRelationId, row);
@@ -125,6 +125,42 @@ attach_toast_table(Oid toast_id, Oid old_table, Oid new_table)
 		elog(ERROR, "could not move TOAST table %u", toast_id);
 }
 
+/*
+ * The relcache notes which subtransaction made a relation's file.  The server
+ * may skip WAL for such a file, and empty it in place.  The file that we take
+ * is old, so the note must go.  No rollback brings a note back, so we may only
+ * remove one that a rollback of this step would remove too.
+ */
+static void
+note_file_is_old(Relation relation, Relation source)
+{
+	SubTransactionId made_in = relation->rd_createSubid;
+
+	if (made_in == InvalidSubTransactionId)
+		made_in = relation->rd_firstRelfilelocatorSubid;
+
+	if (source->rd_createSubid != InvalidSubTransactionId ||
+		source->rd_firstRelfilelocatorSubid != InvalidSubTransactionId ||
+		(made_in != InvalidSubTransactionId &&
+		 made_in != GetCurrentSubTransactionId()))
+		online_refuse(relation, source,
+					  "One of them has a file that is not yet committed.");
+
+	relation->rd_createSubid = InvalidSubTransactionId;
+	relation->rd_firstRelfilelocatorSubid = InvalidSubTransactionId;
+	relation->rd_newRelfilelocatorSubid = InvalidSubTransactionId;
+}
+
+/* The planner then keeps older snapshots from using the index. */
+static void
+set_indcheckxmin(Oid index_id)
+{
+	HeapTuple row = copy_catalog_row(INDEXRELID, index_id);
+
+	((Form_pg_index) GETSTRUCT(row))->indcheckxmin = true;
+	update_catalog_row(IndexRelationId, row);
+}
+
 /* For two tables or two indexes.  The second is about to be dropped. */
 static void
 exchange_files(Oid relid, Oid source_id)
@@ -135,6 +171,10 @@ exchange_files(Oid relid, Oid source_id)
 	Form_pg_class theirs = (Form_pg_class) GETSTRUCT(their_row);
 	Relation relation = relation_open(relid, NoLock);
 	Relation source = relation_open(source_id, NoLock);
+
+	note_file_is_old(relation, source);
+	if (source->rd_index != NULL && source->rd_index->indcheckxmin)
+		set_indcheckxmin(relid);
 
 	/* SERIALIZABLE's locks on pages and rows would point at other rows. */
 	TransferPredicateLocksToHeapRelation(relation);
@@ -179,10 +219,7 @@ rename_toast_table(Oid toast_id, Oid relid)
 static Relation
 open_own_table(Oid relid)
 {
-	/* Before the lock, so that nobody can block another's table, and after. */
-	online_check_owner(relid);
-	LockRelationOid(relid, AccessExclusiveLock);
-	online_check_owner(relid);
+	lock_own_relation(relid, AccessExclusiveLock);
 	return table_open(relid, NoLock);
 }
 
@@ -207,7 +244,7 @@ snowflake_online_take_rows(PG_FUNCTION_ARGS)
 	online_match_tables(table, source);
 
 	/* Reading an index's expressions can run the owner's functions. */
-	caller = online_become_owner(relid);
+	caller = become_owner_of(relid, 0);
 	index_pairs = online_match_indexes(table, source);
 	leave_owner(&caller);
 

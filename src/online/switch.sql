@@ -2,30 +2,39 @@
 -- The switch, with the wait before it and the checks after it
 
 -- Looks once for snapshots from before the copies were complete, and sets
--- standby_xid to NULL when there are none.  A transaction that has no snapshot
--- now will take a newer one.  VACUUM reads no rows by its snapshot.  A standby
--- tells of its snapshots only with hot_standby_feedback.
+-- call.horizon to NULL when there are none.
+--
+-- A long transaction anywhere makes even new snapshots look old.  So we list the
+-- transactions that have such a snapshot, and wait only for those.  Another one
+-- can import a listed snapshot meanwhile, so a second list follows the first.
+--
+-- VACUUM reads no rows by its snapshot.  A standby tells of its snapshots only
+-- with hot_standby_feedback.
 CREATE FUNCTION snowflake_internal.online_wait(INOUT call snowflake_internal.online_call)
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 BEGIN
-    IF call.old_transactions IS NULL THEN
-        call.standby_xid := pg_snapshot_xmax(pg_current_snapshot())::xid;
+    IF call.horizon IS NULL THEN
+        call.horizon := pg_snapshot_xmax(pg_current_snapshot())::xid;
+        call.old_transactions := NULL;
+        call.is_second_list := false;
     END IF;
 
     call.old_transactions := ARRAY(
         SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
         WHERE virtualxid = virtualtransaction AND coalesce(virtualxid = ANY (call.old_transactions), true)
-          AND backend_xmin IS NOT NULL AND datname = current_database()
+          AND age(backend_xmin) > age(call.horizon) AND datname = current_database()
           AND pid <> pg_backend_pid() AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum));
 
-    IF call.old_transactions = '{}' AND NOT EXISTS (
+    IF call.old_transactions <> '{}' OR EXISTS (
         SELECT FROM pg_stat_replication LEFT JOIN pg_replication_slots slot ON active_pid = pid
-        WHERE age(coalesce(backend_xmin, slot.xmin)) > age(call.standby_xid)
-          AND coalesce(backend_xmin, slot.xmin) IS NOT NULL)
+        WHERE age(coalesce(backend_xmin, slot.xmin)) > age(call.horizon))
     THEN
-        call.standby_xid := NULL;
-    ELSE
         PERFORM pg_sleep(0.1);
+    ELSIF call.is_second_list THEN
+        call.horizon := NULL;
+    ELSE
+        call.old_transactions := NULL;
+        call.is_second_list := true;
     END IF;
 END
 $$;
@@ -132,13 +141,21 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
 
 -- Neither command keeps writers out.  What has been dropped since needs neither.
--- The functions in a constraint may rely on the caller's search_path.
+--
+-- The functions in a constraint may rely on the caller's search_path.  They run
+-- without FORCE ROW LEVEL SECURITY here, so the session must not keep their plans.
 CREATE FUNCTION snowflake_internal.online_finish(task snowflake_internal.online_task, path text) RETURNS void
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT online_execute(task.rel, format('SELECT set_config(''search_path'', %L, true); %s', path, command))
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    PERFORM online_execute(task.rel, format('SELECT set_config(''search_path'', %L, true); %s', path, command))
     FROM (SELECT format('ANALYZE %s', task.rel) FROM pg_class WHERE oid = task.rel AND task.stage = 'analyze'
           UNION ALL
           SELECT format('ALTER TABLE %s VALIDATE CONSTRAINT %I', task.rel, conname)
-          FROM pg_constraint WHERE (conrelid, conname) = (task.rel, task.constraint_name)) AS finish (command)
+          FROM pg_constraint WHERE (conrelid, conname) = (task.rel, task.constraint_name)) AS finish (command);
+    DISCARD PLANS;
+EXCEPTION WHEN OTHERS OR query_canceled THEN
+    DISCARD PLANS;
+    RAISE;
+END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_finish IS 'analyzes a table or validates a constraint, after the switch';

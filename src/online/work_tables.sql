@@ -20,7 +20,7 @@ COMMENT ON FUNCTION snowflake_internal.online_use_tablespace_of IS 'puts new rel
 CREATE FUNCTION snowflake_internal.online_revoke(tbl regclass, object text, acl aclitem[]) RETURNS void
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT online_execute(tbl, format('REVOKE ALL ON %s FROM %s', object,
-               string_agg(CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', ')))
+               string_agg(adopt_grantee(grantee), ', ')))
     FROM aclexplode(acl) WHERE grantee <> grantor HAVING count(*) > 0
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_revoke IS 'closes a work object to all but its owner';

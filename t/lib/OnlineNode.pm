@@ -160,7 +160,7 @@ sub stop_writers
 }
 
 # One test: every row equals the ledger's, the trigger fired as often, and the
-# indexes are sound.
+# tables and indexes are sound.
 sub ledger_ok
 {
 	my ($self, $name) = @_;
@@ -174,7 +174,8 @@ sub ledger_ok
 		$self->sql(
 			join '', (map { "($_->[0] EXCEPT ALL $_->[1]) UNION ALL ($_->[1] EXCEPT ALL $_->[0]) LIMIT 5;" } @pairs),
 			"SELECT FROM pg_index, bt_index_check(indexrelid, true)
-			 WHERE indrelid IN ('orders'::regclass, 'items'::regclass) AND indisvalid OFFSET 99"),
+			 WHERE indrelid IN ('orders'::regclass, 'items'::regclass) AND indisvalid OFFSET 99;",
+			map { "SELECT msg FROM verify_heapam('$_', check_toast => true);" } qw(orders items)),
 		'', $name);
 }
 

@@ -1,0 +1,68 @@
+/*
+ * query.c
+ *	  Getting one value from a query.
+ */
+#include "postgres.h"
+
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "adopt/query.h"
+#include "compat.h"
+
+/* Reads with the active snapshot.  The parameters are given as for SPI. */
+NullableDatum
+select_value(const char *sql, Oid type, int count, Oid *types, Datum *values,
+			 const char *nulls)
+{
+	NullableDatum result;
+
+	SPI_connect();
+	if (SPI_execute_with_args(sql, count, types, values, nulls, true, 0) !=
+			SPI_OK_SELECT ||
+		SPI_processed != 1 || SPI_gettypeid(SPI_tuptable->tupdesc, 1) != type)
+		elog(ERROR, "query did not give one value of the expected type");
+
+	result.value = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc,
+								 1, &result.isnull);
+	if (!result.isnull)
+		result.value = SPI_datumTransfer(result.value, get_typbyval(type),
+										 get_typlen(type));
+	SPI_finish();
+
+	return result;
+}
+
+/*
+ * Under REPEATABLE READ, SQL cannot see what committed while it waited for a
+ * lock.  The STABLE functions that this query calls all share its new snapshot.
+ */
+PG_FUNCTION_INFO_V1(snowflake_adopt_read_latest);
+Datum
+snowflake_adopt_read_latest(PG_FUNCTION_ARGS)
+{
+	Datum *values;
+	Oid *types;
+	bool *is_null;
+	int count =
+		extract_variadic_args(fcinfo, 2, true, &values, &types, &is_null);
+	char nulls[FUNC_MAX_ARGS];
+	NullableDatum result;
+
+	if (PG_ARGISNULL(0) || count < 0 || count > FUNC_MAX_ARGS)
+		PG_RETURN_NULL();
+	for (int i = 0; i < count; i++)
+		nulls[i] = is_null[i] ? 'n' : ' ';
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	result = select_value(text_to_cstring(PG_GETARG_TEXT_PP(0)),
+						  get_fn_expr_rettype(fcinfo->flinfo), count, types,
+						  values, nulls);
+	PopActiveSnapshot();
+
+	fcinfo->isnull = result.isnull;
+	return result.value;
+}

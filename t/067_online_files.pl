@@ -1,0 +1,74 @@
+# online_take_rows(), which any owner can call: it trusts nothing about its two
+# tables, and what follows in its transaction is as safe as any other write.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib';
+use OnlineNode qw($ADOPT);
+use Test::More;
+
+my $node = OnlineNode->launch('main', conf => [ 'wal_level = minimal', 'max_wal_senders = 0', 'wal_skip_threshold = 0' ]);
+my $take = "DO \$\$BEGIN PERFORM snowflake_internal.online_take_rows('a', 'b'); END\$\$;";
+
+sub make_tables
+{
+	my ($ours, $theirs, $more) = (@_, '');
+
+	$node->sql("DROP TABLE IF EXISTS a, b; CREATE TABLE a ($ours); CREATE TABLE b ($theirs); $more", user => 'shop');
+	return;
+}
+
+for my $case (
+	[ 'x int', 'x text' ], [ 'x int', 'x int, y int' ], [ 'x int NOT NULL', 'x int' ],
+	[ 'x varchar(1)', 'x varchar(2)' ], [ 'x int UNIQUE', 'x int', 'CREATE INDEX ON b (x)' ],
+	[ 'x int', 'x int', 'CREATE INDEX ON a (x); CREATE INDEX ON b (x DESC)' ],
+	[ 'x int', 'x int', 'CREATE INDEX ON a (x); CREATE INDEX ON b (x) WHERE x > 0' ],
+	[ 'x int', 'x int', 'CREATE INDEX ON a ((x + 1)); CREATE INDEX ON b ((x + 2))' ],
+	[ 'x int, y int', 'x int, y text', 'ALTER TABLE a DROP y; ALTER TABLE b DROP y' ],
+	[ 'x int', 'x int', 'ALTER TABLE a ADD y int DEFAULT 1; INSERT INTO b VALUES (1); ALTER TABLE b ADD y int' ],
+	[ 'x int, y int NOT NULL', 'x int', 'ALTER TABLE b ADD y int NOT NULL DEFAULT 1' ])
+{
+	make_tables(@$case);
+	is($node->sqlstate($take, user => 'shop'), '55000', 'no twins: ' . join ' / ', @$case);
+}
+
+$node->sql('CREATE TABLE parent (x int PRIMARY KEY)', user => 'shop');
+make_tables('x int CHECK (x > 0) REFERENCES parent', 'x int', 'INSERT INTO b VALUES (-1)');
+is($node->sql("$take SELECT convalidated FROM pg_constraint WHERE conrelid = 'a'::regclass", user => 'shop'),
+	"f\nf", 'constraints that nobody checked become NOT VALID');
+
+# The server writes no WAL for a file that it takes to be new, and empties it in place.
+my @twins = ('x int PRIMARY KEY', 'x int PRIMARY KEY', 'INSERT INTO b VALUES (1)');
+for my $renew ('TRUNCATE a', 'DROP TABLE a; CREATE TABLE a (x int PRIMARY KEY)')
+{
+	make_tables(@twins);
+	$node->sql('CHECKPOINT');
+	$node->sql("BEGIN; $renew; $take INSERT INTO a VALUES (2); COMMIT", user => 'shop');
+	$node->crash;
+	$node->start;
+	is($node->sql("SELECT count(*), bt_index_check('a_pkey', true) FROM a"), '2|', "a later write survives a crash: $renew");
+
+	make_tables(@twins);
+	is($node->sql("BEGIN; $renew; $take TRUNCATE a; ROLLBACK; TABLE b", user => 'shop'),
+		'1', "a later TRUNCATE can be rolled back: $renew");
+}
+for my $before ('TRUNCATE b', 'REINDEX TABLE b', 'TRUNCATE a; SAVEPOINT s')
+{
+	make_tables(@twins);
+	is($node->sqlstate("BEGIN; $before; $take", user => 'shop'), '55000', "refused after $before");
+}
+
+# With this setting, which ends with 16, every new index has indcheckxmin.
+$node->sql("SELECT 'ALTER SYSTEM SET old_snapshot_threshold = 60' FROM pg_settings WHERE name = 'old_snapshot_threshold' \\gexec");
+$node->restart;
+$node->open_shop(20);
+is($node->sqlstate($ADOPT, user => 'shop'), 'success', 'a job ends under old_snapshot_threshold');
+$node->adopted_ok('then');
+
+make_tables('x int', 'x int', 'CREATE INDEX ON a (x); INSERT INTO b VALUES (1)');
+$node->sql('BEGIN; UPDATE b SET x = 2; CREATE INDEX ON b (x); COMMIT', user => 'shop');
+is($node->sql("$take SELECT indcheckxmin FROM pg_index WHERE indrelid = 'a'::regclass", user => 'shop'),
+	't', 'an index that lacks old row versions stays closed to old snapshots');
+
+done_testing();
