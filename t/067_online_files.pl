@@ -13,9 +13,9 @@ my $take = "DO \$\$BEGIN PERFORM snowflake_internal.online_take_rows('a', 'b'); 
 
 sub make_tables
 {
-	my ($ours, $theirs, $more) = (@_, '');
+	my ($ours, $theirs, @more) = @_;
 
-	$node->sql("DROP TABLE IF EXISTS a, b; CREATE TABLE a ($ours); CREATE TABLE b ($theirs); $more", user => 'shop');
+	$node->sql("DROP TABLE IF EXISTS a, b; CREATE TABLE a ($ours); CREATE TABLE b ($theirs); @more", user => 'shop');
 	return;
 }
 

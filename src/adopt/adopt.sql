@@ -15,6 +15,9 @@
 --
 -- "path" is always the caller's search_path.  The names in "also" are looked up in it, and users'
 -- functions in constraints and triggers may rely on it.
+--
+-- SQLSTATE SF000 never reaches a user.  A block raises and catches it to roll itself back, which is
+-- the only way to give locks back before the transaction ends.
 
 CREATE TYPE snowflake_internal.id_column AS (
     rel oid,

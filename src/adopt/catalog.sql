@@ -1,7 +1,8 @@
 
 -- The catalogs in the shape that an adoption asks about.
 --
--- A superuser owns these views, so none may be writable, whatever is granted on it.  A join is not.
+-- A superuser owns these views, so none may be writable, whatever is granted on it.  Each has a join
+-- or a UNION, which makes a view read-only.
 
 -- A view's operators are chosen now, so keep those of the extension's schema out of sight.
 SET LOCAL search_path = snowflake_internal, pg_temp;

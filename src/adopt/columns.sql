@@ -92,8 +92,8 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_sequences
     IS 'the sequences that the keys own, or that their defaults call';
 
--- The keys' own defaults do not count, since they go first.  That of a partition which shares an
--- identity cannot.
+-- The keys' own defaults do not count, since the plan drops or replaces them.  The exception is a
+-- partition that shares its parent's identity: its default cannot be dropped before the identity is.
 CREATE FUNCTION snowflake_internal.adopt_sequence_users(columns snowflake_internal.id_column[])
     RETURNS TABLE (sequence text, is_identity boolean, type text, identity text)
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$

@@ -110,8 +110,9 @@ snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, name);
 
 	/*
-	 * First wait out any vacuum, which holds up no reader or writer.  Do not
-	 * keep that lock: a writer that asked for more would deadlock at once.
+	 * First wait for any vacuum to end, in a mode that holds up no reader or
+	 * writer.  Do not keep that lock while we wait for the strong one: a writer
+	 * that then asked for a strong lock too would deadlock with us at once.
 	 */
 	if (mode > ShareUpdateExclusiveLock)
 	{

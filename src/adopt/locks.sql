@@ -44,6 +44,7 @@ CREATE FUNCTION snowflake_internal.adopt_locks(columns snowflake_internal.id_col
             JOIN pg_depend USING (classid, objid)
         WHERE refclassid = 'pg_class'::regclass
     )
+    -- The strongest mode for each relation.
     SELECT DISTINCT ON (rel) * FROM wanted ORDER BY rel, mode = 'AccessShareLock', mode <> 'AccessExclusiveLock'
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_locks IS 'the locks that a plan needs';

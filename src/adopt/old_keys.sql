@@ -5,9 +5,10 @@
 -- which the decoders give NULL.  It must lie above the old keys and all that their sequence may still
 -- give, but below every real ID in any table.
 
--- This is also the limit that adopt_pin() enforces, so the caller has no say in it beyond leaving
--- out tables of their own.  It runs as a superuser only to call adopt_key_range() on the other
--- tables, which reads each as its owner.  It must not wait long for one, as the caller holds locks.
+-- adopt_pin() accepts no higher bound than this, so a caller cannot take the time from others' IDs.
+-- "except_tables" are the caller's own.  The function runs as a superuser only to call
+-- adopt_key_range() on the other tables, which reads each as its owner.  It must not wait long for
+-- one, as the caller holds locks.
 CREATE FUNCTION snowflake_internal.adopt_highest_bound(except_tables oid[]) RETURNS bigint
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = snowflake_internal, pg_temp
     SET quote_all_identifiers = off SET jit = off SET lock_timeout = '400ms' AS $$
@@ -21,16 +22,17 @@ DECLARE
     other record;
     key bigint;
 BEGIN
-    -- 2^40 is the first four minutes of the default layout.  A layout with fewer bits gives up at most
-    -- an hour, if that holds all integers, and a young layout only a small part of its past.
+    -- The bound is the smallest of three.  2^40 is the first four minutes of the default layout.  A layout
+    -- with fewer bits loses only its first hour, or enough for all integer keys if that is more.  And a
+    -- recent epoch loses only a part of the IDs up to now: a small part, if some may be in use.
     SELECT * INTO status FROM @extschema@.snowflake_status;
     bound := least(1::bigint << 40,
         greatest(2 * integer_end, @extschema@.snowflake_lower_bound(epoch + interval '1 hour', layout)),
         @extschema@.snowflake_lower_bound(adopt_next_time(), layout) / CASE WHEN status.pinned THEN 1024 ELSE 2 END);
 
-    -- Even that early, other tables may have real IDs.  They may also have old keys from an adoption
-    -- under version 1.0.  Those are the ones that their sequence has given, and any others that fit an
-    -- integer, unless the table starts with an ID of its own machine.
+    -- The bound must also stay below the first real ID of each other table.  A table that version 1.0
+    -- adopted has old keys before that ID, which are skipped: first those that its sequence gave, and
+    -- then all that fit an integer, unless the smallest looks like an ID from the table's own machine.
     FOR other IN
         WITH generated AS MATERIALIZED (
             SELECT adrelid AS rel, adnum AS attnum, adopt_machine_in(pg_get_expr(adbin, adrelid)) AS machine

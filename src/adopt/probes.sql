@@ -68,7 +68,7 @@ COMMENT ON FUNCTION snowflake_internal.adopt_expressions
 CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_column[], ids bigint[], path text)
     RETURNS SETOF snowflake_internal.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    -- A partition for old keys may keep any rule that it likes.
+    -- A partition that no new ID can reach need not accept one.
     WITH sample AS MATERIALIZED (
         SELECT c, c.*, id FROM unnest(columns) c, unnest(ids) AS id
         WHERE CASE WHEN owned AND rel NOT IN (SELECT adopt_untouchable()) THEN adopt_admits(c, id, path) END

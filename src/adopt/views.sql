@@ -4,7 +4,8 @@
 -- The server refuses to change the type of a column that a view uses.  So the plan drops such views,
 -- and those built on them, and creates them again with all that pg_dump would keep.
 
--- A view's query is deeper than all that it uses.  Its other rules may form cycles, and come last.
+-- A view has a greater depth than each view that its query uses, so depth is the order in which to
+-- create them.  A view's other rules do not count for that: they may form cycles, and are created last.
 CREATE FUNCTION snowflake_internal.adopt_views(columns snowflake_internal.id_column[])
     RETURNS TABLE (rel oid, depth integer)
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$

@@ -23,9 +23,13 @@
 --                 their copies.
 --   analyze, validate
 --
--- Until the switch commits, the tables hold the truth and are not changed.
+-- Until the switch commits, the tables hold the truth and are not changed.  If DDL
+-- makes a copy useless, stage "discard" drops it, and its table begins again.
+--
+-- steps.sql has the procedure and its loop.
 
--- In the order in which tasks are taken up.
+-- The next task is the one whose stage comes first here.  "mirror" is last because
+-- it has no work: such a task only waits for the switch.
 CREATE TYPE snowflake_internal.online_stage AS ENUM (
     'analyze', 'validate', 'discard', 'prepare', 'capture', 'copy', 'index', 'catch_up', 'start_mirror',
     'wait', 'switch', 'mirror');
@@ -39,8 +43,8 @@ CREATE TYPE snowflake_internal.online_task AS (
     constraint_name name,       -- to validate
 
     -- For a table that is copied:
-    suffix oid,                 -- of the work tables' names: rel's OID, until a restore
-    widened name[],
+    suffix oid,                 -- ends the work tables' names; rel's OID, unless restored from a dump
+    widened name[],             -- the columns that become bigint
     indexes oid[],
     version bigint,             -- what the trigger expects of online_version
     signature text,             -- see online_signature
@@ -50,7 +54,7 @@ CREATE TYPE snowflake_internal.online_task AS (
     indexes_done integer,
     time_spent interval,
     oldest_xid xid8,            -- the log has no entry from an older transaction
-    short_backlog bigint        -- so many logged keys can be applied while writers wait
+    short_backlog bigint        -- how many logged keys may be left when writers must wait
 );
 COMMENT ON TYPE snowflake_internal.online_task IS 'a row of the job table of an online adoption';
 

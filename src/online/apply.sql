@@ -43,12 +43,15 @@ COMMENT ON FUNCTION snowflake_internal.online_key_list IS 'a piece of SQL for ea
 --
 -- A row is updated in place where it can be, so that a foreign key check or a
 -- FOR UPDATE that spans the switch finds its next version.  If a unique value
--- changes, it is deleted and inserted.  That insert can meet an outdated row
--- whose own trigger is yet to fire, when one trigger's changes overtake others.
--- The key then goes back into the log, for that later trigger to apply.
+-- changes, the row is deleted and inserted instead, since rows may trade values.
+-- Counting "deleted" makes all deletes come before the first insert.
 --
--- OFFSET 0 and ctid leave the planner only one lookup for each key.  It would
--- otherwise plan for a small table, which one statement can make large.
+-- An insert can still find its value taken.  Say a statement has freed the value,
+-- and a user's trigger uses it before our trigger has fired for the row that had
+-- it.  The key then goes into the log, and that later trigger applies it.
+--
+-- OFFSET 0 and ctid force an index lookup for each key.  The plan is kept, and
+-- one that scans a small table would be slow once the table has grown.
 CREATE FUNCTION snowflake_internal.online_apply_command(task snowflake_internal.online_task,
         entries text, more_keys text DEFAULT '') RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
@@ -127,7 +130,8 @@ BEGIN
         PERFORM online_refuse_conflict(task.rel);
     END IF;
 
-    -- As many as take 50 ms at this pace.  A steady bulk load never leaves only a few.
+    -- Allow as many keys as take 50 ms at this pace.  Under a steady bulk load, the
+    -- log would never get down to a fixed small number.
     task.short_backlog := greatest(500, keys * 0.05 / greatest(extract(epoch FROM clock_timestamp() - started), 0.001));
     task.oldest_xid := oldest_running;
     task.stage := 'start_mirror';

@@ -45,8 +45,9 @@ BEGIN
     PERFORM online_revoke(task.rel, 'FUNCTION ' || capture, coalesce(proacl, acldefault('f', proowner)))
     FROM pg_proc WHERE oid = capture::regproc;
 
-    -- The condition is always true.  It keeps DROP TABLE and DROP EXTENSION from taking
-    -- away what the function needs.  ALWAYS covers session_replication_role = replica.
+    -- The condition is always true.  It makes the trigger depend on the work tables and
+    -- the extension, so that they cannot be dropped while the function needs them.
+    -- ALWAYS covers session_replication_role = replica.
     PERFORM online_execute(task.rel, format(
         'CREATE TRIGGER snowflake_capture AFTER INSERT OR UPDATE OR DELETE ON %1$s FOR EACH ROW
              WHEN (%2$L::regclass <> %3$L::regclass AND NULL::online_stage IS NULL) EXECUTE FUNCTION %4$s();

@@ -4,9 +4,10 @@
 -- The copy has the table's columns and indexes and nothing else: no defaults,
 -- triggers, or constraints that look at other tables.
 
--- The columns of a twin.  A dropped column still takes its place in each row, so
--- it gets a stand-in of the same size.  Value is how to read the column from the
--- table t, or NULL if nothing is stored.
+-- The columns of a twin, which is a work table whose rows have the table's form.
+-- A dropped column still takes its place in each row, so it gets a stand-in of the
+-- same size.  "value" reads the column from the table t, and is NULL if nothing is
+-- stored.  "afterwards" is for an ALTER TABLE on the new twin.
 CREATE FUNCTION snowflake_internal.online_columns(tbl oid, widened name[])
     RETURNS TABLE (attnum smallint, attname name, type text, not_null boolean, value text, is_unique boolean, afterwards text)
     LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
@@ -71,7 +72,8 @@ CREATE FUNCTION snowflake_internal.online_create_index(tbl regclass, kind text, 
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_create_index IS 'gives a twin one of the table''s indexes';
 
--- The empty twin will stand in for the table's rows during the switch.
+-- Besides the copy and the log there is an empty twin.  The switch empties the table
+-- by giving it that twin's files, since TRUNCATE would fire triggers and be published.
 CREATE FUNCTION snowflake_internal.online_prepare(INOUT task snowflake_internal.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 BEGIN

@@ -1,8 +1,9 @@
 
 -- Noticing DDL that makes a copy or a plan useless.  See also version.c.
 
--- What a copy rests on besides the table's version.  The trigger's xmin tells if it
--- was ever disabled.  Policies, views and the like are not here: the table keeps them.
+-- The trigger checks only the table's version.  The job checks this too, for DDL that
+-- spoils a copy but cannot make the trigger fail.  The trigger's xmin tells if it was
+-- ever disabled.  Policies, views and the like are not here: the table keeps them.
 CREATE FUNCTION snowflake_internal.online_signature(tbl oid) RETURNS text
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT ROW(

@@ -5,8 +5,8 @@
 -- failover together with the work that it describes.  Whoever calls, it is
 -- read and written only as that owner, and no text from it is ever run.
 
--- The CHECK ties the job to the key's table in a way that every role can read,
--- and that lasts through a rename or a dump.
+-- The CHECK is always true.  It makes the job depend on the key's table, which every
+-- role can see in pg_depend, and which lasts through a rename or a dump.
 CREATE FUNCTION snowflake_internal.online_create_job(tbl regclass) RETURNS regclass
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT online_create_table(tbl, 'job', format(

@@ -40,8 +40,9 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_wait IS 'waits a moment for snapshots that would miss rows in a copy';
 
--- Planning takes long in a large database, so it comes before the locks.  All is
--- read with one snapshot, so that the state tells if the plan still holds.
+-- Planning takes long in a large database, so it comes before the locks.  The plan
+-- and the state of the catalogs are read with one snapshot.  If that state is the
+-- same under the locks, the plan still holds.
 CREATE FUNCTION snowflake_internal.online_plan_switch(call snowflake_internal.online_call,
         OUT columns snowflake_internal.id_column[], OUT plan snowflake_internal.adopt_step[],
         OUT locks snowflake_internal.adopt_lock[], OUT state text[])
@@ -115,7 +116,8 @@ BEGIN
     -- Should anything else be locked, an error is better than keeping writers waiting.
     SET LOCAL lock_timeout = '100 ms';
 
-    -- Only now have the old keys stopped growing.
+    -- Only now have the old keys stopped growing, so the pin is planned again.
+    -- ANALYZE would keep writers waiting, and becomes a task of its own.
     key_steps := ARRAY(SELECT s FROM adopt_key_steps(columns, call.machine_id, call.path) s);
     PERFORM adopt_refuse(columns, key_steps);
     plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('analyze', 'pin'))

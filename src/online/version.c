@@ -40,8 +40,8 @@ add_writer(uint64 version, HeapTuple row)
 }
 
 /*
- * (table, indexes): only the given indexes count, since one that comes and goes
- * would change the number back.  Returns NULL if the table is gone.
+ * (table, indexes): only the given indexes count.  Otherwise, to create and drop
+ * another would change the number back.  Returns NULL if the table is gone.
  */
 PG_FUNCTION_INFO_V1(snowflake_online_version);
 Datum
