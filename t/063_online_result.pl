@@ -11,7 +11,7 @@ use Test::More;
 my $node = OnlineNode->launch('main', conf => ['allow_in_place_tablespaces = on']);
 my $version = $node->sql('SHOW server_version_num');
 
-$node->sql("CREATE TABLESPACE cold LOCATION ''");
+$node->sql("CREATE TABLESPACE $_ LOCATION ''") for qw(cold closed);
 $node->sql('GRANT CREATE ON TABLESPACE cold TO shop');
 
 my $schema = <<'SQL';
@@ -126,6 +126,7 @@ my $child = 'CREATE TABLE x (id int PRIMARY KEY, o int REFERENCES orders)';
 for my $case (
 	[ 'CREATE TABLE x (o int REFERENCES orders)', 'no key by which' ],
 	[ 'CREATE TABLE x (id int UNIQUE, o int REFERENCES orders)', 'no key by which' ],
+	[ "CREATE TYPE e AS ENUM ('a'); CREATE DOMAIN d AS e; " . $child =~ s/id int/id d/r, 'no key by which' ],
 	[ "$child PARTITION BY HASH (id)", 'has partitions' ],
 	[ "$child; CREATE TABLE y () INHERITS (x)", 'has partitions, a parent or children' ],
 	[ 'CREATE TABLE x (o bigint REFERENCES orders) PARTITION BY HASH (o)', 'involves a partitioned table' ],
@@ -136,6 +137,7 @@ for my $case (
 	[ 'CREATE MATERIALIZED VIEW x AS SELECT id FROM orders', 'materialized view' ],
 	[ 'RESET ROLE; CREATE PUBLICATION x FOR ALL TABLES', 'publication' ],
 	[ 'RESET ROLE; REVOKE CREATE ON SCHEMA public FROM shop, PUBLIC', 'Grant CREATE' ],
+	[ 'RESET ROLE; ALTER INDEX items_pkey SET TABLESPACE closed', 'in the tablespace' ],
 	[ 'ALTER TABLE orders ADD CHECK (id < 1000)', 'orders_id_check' ])
 {
 	my ($setup, $expected) = @$case;

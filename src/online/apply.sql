@@ -12,8 +12,10 @@ CREATE FUNCTION snowflake_internal.online_key(tbl oid) RETURNS TABLE (place bigi
         SELECT indexrelid, indisprimary, place, attname,
                format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) AS equals,
                -- The operator must be the type's own, and its name must lead to no other.
+               -- For a domain over an enum, the name leads to none.
                coalesce(attnotnull AND opcdefault AND attcollation = key.collation_id AND amname = 'btree'
-                        AND (oprleft = atttypid OR oprnamespace = 'pg_catalog'::regnamespace), false) AS usable
+                        AND (oprleft = atttypid OR oprnamespace = 'pg_catalog'::regnamespace)
+                        AND (oprleft <> 'anyenum'::regtype OR atttypid IN (SELECT enumtypid FROM pg_enum)), false) AS usable
         FROM pg_index
             CROSS JOIN unnest(indkey::int2[], indclass::oid[], indcollation::oid[])
                 WITH ORDINALITY AS key (attnum, class_id, collation_id, place)

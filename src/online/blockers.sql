@@ -90,6 +90,13 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
              'A publication would send the work tables to its subscribers. Publish the tables by name, or use snowflake_adopt.')
         ) AS test (failed, description)
         WHERE failed
+
+        UNION ALL
+        SELECT DISTINCT quote_ident(spcname),
+               format('The job needs work tables in the tablespace. Grant CREATE on it to %s.', relowner::regrole)
+        FROM pg_class c JOIN pg_tablespace s ON s.oid = reltablespace
+        WHERE c.oid IN (SELECT unnest(oid || online_indexes(oid)) FROM copied UNION SELECT oid FROM key_table)
+          AND NOT has_tablespace_privilege(relowner, s.oid, 'CREATE')
     )
     SELECT 'blocker', NULL, object, description FROM blocker ORDER BY object, description
 $$;
