@@ -28,14 +28,20 @@
 static bool
 is_from_old_primary(const StoredState *stored)
 {
-	XLogRecPtr replayed;
+	XLogRecPtr streamed = GetWalRcvFlushRecPtr(NULL, NULL);
+	XLogRecPtr replayed = GetXLogReplayRecPtr(NULL);
 
-	if (GetCurrentChunkReplayStartTime() == 0 || RecoveryInProgress())
-		return false;
+	return !RecoveryInProgress() && !XLogRecPtrIsInvalid(streamed) &&
+		   stored->lsn <= replayed && replayed <= streamed;
+}
 
-	replayed = GetXLogReplayRecPtr(NULL);
-	return stored->lsn <= replayed &&
-		   replayed <= GetWalRcvFlushRecPtr(NULL, NULL);
+/* When replay last caught up with the stream.  It may never have been seen to. */
+static int64
+caught_up_ms(void)
+{
+	TimestampTz time = GetCurrentChunkReplayStartTime();
+
+	return timestamp_to_ms(time != 0 ? time : PgStartTime);
 }
 
 /*
@@ -58,7 +64,7 @@ run_on_from(int64 ms, int64 caught_up, int64 now)
 int64
 promotion_first_safe_ms(const StoredState *stored, int64 now)
 {
-	int64 caught_up = timestamp_to_ms(GetCurrentChunkReplayStartTime());
+	int64 caught_up = caught_up_ms();
 	int64 ms = Max(stored->until, now);
 	int64 limit = ms + MAX_JUMP_MS;
 	int64 by_counter;
