@@ -30,7 +30,7 @@ RESET snowflake.machine_id;
 
 -- lastval() is left alone.
 SELECT nextval('t_n_seq');
-SELECT snowflake_nextval(20) > 0 AS drawn;
+SELECT snowflake_nextval(20) > 0 AS generated;
 SELECT lastval();
 
 -- snowflake_currval() lasts for the transaction, through a savepoint's rollback.
@@ -62,7 +62,7 @@ SELECT pinned FROM snowflake_status;
 
 -- Drawing, even with a new reservation, takes no transaction ID.
 SELECT snowflake_reset();
-SELECT snowflake_nextval(20) > 0 AS drawn, pg_current_xact_id_if_assigned() AS xid;
+SELECT snowflake_nextval(20) > 0 AS generated, pg_current_xact_id_if_assigned() AS xid;
 
 DROP TABLE t, u;
 DROP ROLE regress_writer;

@@ -37,7 +37,7 @@ BEGIN
             SET TRANSACTION READ ONLY;
         END IF;
         IF snowflake_nextval(1) > 0 AND i = 50 THEN
-            RAISE 'drew in a read-only transaction';
+            RAISE 'generated an ID in a read-only transaction';
         END IF;
     END LOOP;
 END

@@ -1,6 +1,6 @@
 -- Under each layout, every machine id lands in its own bits.  The expected
 -- values come from plain arithmetic, not from the extension's decoders.
-CREATE FUNCTION draw_under(epoch bigint, machine_bits int, sequence_bits int,
+CREATE FUNCTION generate_under(epoch bigint, machine_bits int, sequence_bits int,
     OUT pinned text, OUT ids bigint, OUT machine_ok bool, OUT time_ok bool, OUT below_2_53 bool)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -23,14 +23,14 @@ BEGIN
 END
 $$;
 
-SELECT * FROM draw_under(1672531200000, 10, 12);
-SELECT * FROM draw_under(1672502400000, 10, 12);
-SELECT * FROM draw_under(1672502400000, 8, 14);
-SELECT * FROM draw_under(1672531200000, 4, 8);
-SELECT * FROM draw_under(0, 10, 12);
-SELECT * FROM draw_under(0, 8, 14);
-SELECT * FROM draw_under(0, 4, 8);
-SELECT * FROM draw_under(1672531200000, 0, 1);
-SELECT * FROM draw_under(1672531200000, 2, 22);
+SELECT * FROM generate_under(1672531200000, 10, 12);
+SELECT * FROM generate_under(1672502400000, 10, 12);
+SELECT * FROM generate_under(1672502400000, 8, 14);
+SELECT * FROM generate_under(1672531200000, 4, 8);
+SELECT * FROM generate_under(0, 10, 12);
+SELECT * FROM generate_under(0, 8, 14);
+SELECT * FROM generate_under(0, 4, 8);
+SELECT * FROM generate_under(1672531200000, 0, 1);
+SELECT * FROM generate_under(1672531200000, 2, 22);
 
-DROP FUNCTION draw_under;
+DROP FUNCTION generate_under;

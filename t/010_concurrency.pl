@@ -47,7 +47,7 @@ my %turns = (
 	'committing procedures' =>
 	  'INSERT INTO ids SELECT FROM generate_series(1, 5); COMMIT;',
 	'procedures that assign IDs to a variable' =>
-	  'FOR j IN 1..5 LOOP drawn := snowflake_nextval(20); INSERT INTO ids VALUES (drawn); END LOOP;'
+	  'FOR j IN 1..5 LOOP generated := snowflake_nextval(20); INSERT INTO ids VALUES (generated); END LOOP;'
 );
 for my $name (sort keys %turns)
 {
@@ -55,7 +55,7 @@ for my $name (sort keys %turns)
 TRUNCATE ids;
 CREATE OR REPLACE PROCEDURE take_turns(me int) LANGUAGE plpgsql AS \$\$
 DECLARE
-    drawn bigint;
+    generated bigint;
 BEGIN
     PERFORM set_config('test.me', me::text, false);
     FOR i IN 1..3000 LOOP
@@ -76,7 +76,7 @@ FROM (SELECT *, lag(id) OVER w AS before, lag(client) OVER w AS other FROM ids W
 SQL
 }
 
-# One message holds all steps of a cursor, and another session draws between them.
+# One message holds all steps of a cursor, and another session generates IDs between them.
 my $other = $node->connstr('postgres') =~ s/'//gr;
 my $note = "set_config('test.ids', concat(current_setting('test.ids', true), ' ', id), false)";
 my $turn = "MOVE 2 c \\; SELECT $note FROM dblink('SELECT snowflake_nextval(20)') t (id bigint) \\;";
@@ -108,11 +108,11 @@ sub duplicates_between_databases
 {
 	my ($meanwhile) = @_;
 	my (%seen, @output);
-	my $draws =
+	my $statements =
 	  "SELECT snowflake_nextval(20) FROM generate_series(1, 40);\n" x 200;
 	my @clients = (
-		$node->spawn("\\c one\n$draws", \$output[0], \*STDERR),
-		$node->spawn("\\c two\n$draws", \$output[1], \*STDERR),
+		$node->spawn("\\c one\n$statements", \$output[0], \*STDERR),
+		$node->spawn("\\c two\n$statements", \$output[1], \*STDERR),
 		$node->spawn($meanwhile, \my $ignored, \*STDERR));
 
 	$_->finish for @clients;

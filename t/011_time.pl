@@ -29,7 +29,7 @@ $node->pgbench_ok(
 is($node->sql('SELECT count(*) FROM untrue'), 0,
 	'... have no ID from before they began');
 
-# The bursts leave a run half used before each nap.
+# The bursts leave a batch half used before each nap.
 is($node->sql(<<'SQL'), 0, 'IDs in a slow statement follow the clock');
 SELECT count(*) FILTER (WHERE snowflake_timestamp(id) < before - interval '30 ms')
 FROM (SELECT pg_sleep(CASE WHEN n % 40 = 0 THEN 0.1 ELSE 0 END), clock_timestamp() AS before,
@@ -38,7 +38,7 @@ FROM (SELECT pg_sleep(CASE WHEN n % 40 = 0 THEN 0.1 ELSE 0 END), clock_timestamp
 WHERE pg_sleep IS NOT NULL
 SQL
 
-# Two tables draw in turn, once in a millisecond.  The limits are so wide that
+# Two tables generate IDs in turn, once in a millisecond.  The limits are so wide that
 # an even spread misses them about once in a billion runs.
 $node->sql(<<'SQL');
 CREATE TABLE pairs AS

@@ -44,16 +44,16 @@ SQL
 		'5|epoch=1672502400000 machine_bits=8 sequence_bits=14',
 		'the file, ALTER SYSTEM, ALTER DATABASE and SET all count');
 	is($node->messages('SELECT snowflake_nextval()'),
-		'', 'a setting left at its default draws no warning');
+		'', 'a setting left at its default raises no warning');
 
 	$node->sql('ALTER DATABASE postgres SET snowflake.machine_bits = 10');
 	my @warnings =
 	  $node->messages("SELECT snowflake_nextval();\n" x 3) =~ /^DETAIL:.*/mg;
-	is(scalar @warnings, 1, 'another value draws one warning a connection');
+	is(scalar @warnings, 1, 'another value raises one warning a connection');
 	like($warnings[0], qr/machine_bits=8 .* machine_bits=10 /,
 		'... with both layouts');
 
-	# Draw before, within and after a CREATE EXTENSION that rolls back.
+	# Generate IDs before, within and after a CREATE EXTENSION that rolls back.
 	$node->sql('CREATE DATABASE fresh');
 	is($node->sql(<<'SQL', db => 'fresh'), "5\nf\n12|t", 'a rolled back extension leaves nothing behind');
 BEGIN;

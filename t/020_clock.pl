@@ -10,9 +10,9 @@ use Test::More;
 
 my $node = SnowflakeNode->launch('main', clock => '+0');
 $node->create_database('idle');
-$node->draw(db => 'idle');
+$node->new_id(db => 'idle');
 
-my $highest = $node->draw;
+my $highest = $node->new_id;
 
 # A first ID and a bulk of them, all above every earlier one.
 sub rising_ok
@@ -105,7 +105,7 @@ $node->set_clock('+60');
 rising_ok('it is corrected');
 like(status('problem'), qr/clock is far behind/, '... the status shows it');
 cmp_ok(abs $node->seconds_ahead(db => 'idle'),
-	'<', 1, 'a database that did not draw meanwhile is unharmed');
+	'<', 1, 'a database that did not generate IDs meanwhile is unharmed');
 is(status('problem', db => 'idle'), '', '... and healthy');
 
 $node->sql('ALTER DATABASE postgres SET snowflake.machine_id = 21');

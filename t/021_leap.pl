@@ -32,9 +32,9 @@ cmp_ok(error_of_new_id(), '<', 5, '... and leaves no trace');
 my $log_start = -s $node->logfile;
 $node->set_clock('+10y');
 $node->sql('BEGIN; INSERT INTO t SELECT FROM generate_series(1, 10000); ROLLBACK');
-my $before = $node->draw;
+my $before = $node->new_id;
 $node->sql('SELECT pg_sleep(0.2)');
-cmp_ok(($node->draw >> 22) - ($before >> 22), '>=', 200,
+cmp_ok(($node->new_id >> 22) - ($before >> 22), '>=', 200,
 	'during a leap, IDs go on by the steady clock');
 like(problem(), qr/clock has leapt/, '... the status says so');
 is(scalar(() = slurp_file($node->logfile, $log_start) =~ /IDs ignore the clock/g),
@@ -47,7 +47,7 @@ cmp_ok(error_of_new_id(), '<', 5, 'when the clock returns, IDs tell the time');
 is(problem(), '', '... and the status is healthy');
 
 $node->set_clock('-3y');
-$node->draw;
+$node->new_id;
 $node->set_clock('+0');
 $node->create_database('new');
 cmp_ok(abs $node->seconds_ahead(db => 'new'), '<', 3,
@@ -59,7 +59,7 @@ cmp_ok(abs $node->seconds_ahead, '<', 3, 'a restart believes the clock');
 
 $node->set_clock('-30y');
 $node->restart;
-$node->draw;
+$node->new_id;
 $node->set_clock('+0');
 $node->create_database('after_boot');
 cmp_ok(abs $node->seconds_ahead(db => 'after_boot'), '<', 3,

@@ -36,7 +36,7 @@ for my $how (sort keys %stop)
 		$node->create_database($db);
 
 		my $session = $node->session($db);
-		my $drawn = $session->query_safe(
+		my $generated = $session->query_safe(
 			"BEGIN; SET snowflake.sequence_bits = 4; $work{$what}");
 
 		$stop{$how}->();
@@ -44,7 +44,7 @@ for my $how (sort keys %stop)
 		$node->set_clock('-1d');
 		$node->start;
 
-		cmp_ok($node->draw(db => $db), '>', $drawn,
+		cmp_ok($node->new_id(db => $db), '>', $generated,
 			"$how after $what that never committed");
 		like($node->sql('SELECT snowflake_current_layout()', db => $db),
 			qr/sequence_bits=4/, '... keeps the layout');
@@ -53,16 +53,16 @@ for my $how (sort keys %stop)
 
 # The second connection relies on a reservation that the first one made.
 $node->set_clock('+0');
-$node->draw;
+$node->new_id;
 $node->sql('CHECKPOINT');
 $node->set_clock('+1h');
 my @sessions = ($node->session, $node->session);
-my @drawn = map { $_->query_safe('BEGIN; SELECT snowflake_nextval(20)') } @sessions;
+my @generated = map { $_->query_safe('BEGIN; SELECT snowflake_nextval(20)') } @sessions;
 $node->crash;
 $_->quit for @sessions;
 $node->set_clock('+0');
 $node->start;
-cmp_ok($node->draw, '>', $drawn[1], 'a reservation after a checkpoint survives');
+cmp_ok($node->new_id, '>', $generated[1], 'a reservation after a checkpoint survives');
 
 # The next reservation is written early, but may not be relied on until flushed.
 $node->sql('SELECT snowflake_reset()');
@@ -82,17 +82,17 @@ $node->crash;
 $steady->quit;
 $node->set_clock('+0');
 $node->start;
-cmp_ok($node->draw, '>', $late, '... and is on disk before it is used');
+cmp_ok($node->new_id, '>', $late, '... and is on disk before it is used');
 
 $node->sql('SELECT snowflake_reset()');
 for (1 .. 5)
 {
-	$node->draw;
+	$node->new_id;
 	$node->restart;
 }
 cmp_ok($node->seconds_ahead, '<', 1.2, 'quick restarts do not pile up drift');
 
-my $before = $node->draw;
+my $before = $node->new_id;
 my $session = $node->session;
 $session->query_safe(
 	"BEGIN; SELECT snowflake_reset(), snowflake_pin('javascript'), snowflake_nextval(1)"
@@ -101,6 +101,6 @@ $node->crash;
 $session->quit;
 $node->set_clock('-1d');
 $node->start;
-cmp_ok($node->draw, '>', $before, 'a reset that never committed is undone');
+cmp_ok($node->new_id, '>', $before, 'a reset that never committed is undone');
 
 done_testing();

@@ -1,4 +1,4 @@
-# A standby decodes, and after promotion or recovery draws above what arrived.
+# A standby decodes, and after promotion or recovery generates IDs above what arrived.
 
 use strict;
 use warnings FATAL => 'all';
@@ -24,7 +24,7 @@ like($reader->query_safe($status), qr/^f\|/,
 	'the status works on a standby before any ID');
 
 # The reset must reach a session that has already seen the first layout.
-$primary->draw;
+$primary->new_id;
 $primary->sql('CREATE TABLE flush ()');
 $primary->wait_for_catchup($standby);
 is($reader->query_safe('SELECT snowflake_machine(16384)'),
@@ -85,6 +85,6 @@ my $recovered = $primary->launch_copy(
 $recovered->await('SELECT NOT pg_is_in_recovery()');
 is($recovered->sql('SELECT max(id) FROM t'),
 	$at_target, 'point-in-time recovery stops at its target');
-cmp_ok($recovered->draw, '>', $at_target, '... and IDs exceed the rows there');
+cmp_ok($recovered->new_id, '>', $at_target, '... and IDs exceed the rows there');
 
 done_testing();

@@ -58,7 +58,7 @@ sub restored_ok
 	my ($node, $db, $name) = @_;
 
 	is($node->sql($digest, db => $db), $rows, "$name: the rows decode as before");
-	cmp_ok($node->draw(db => $db), '>', $highest, '... and new IDs exceed them');
+	cmp_ok($node->new_id(db => $db), '>', $highest, '... and new IDs exceed them');
 	return;
 }
 
@@ -91,7 +91,7 @@ for my $name (sort keys %dumps)
 	my $db = new_database();
 	$target->sql("\\i $dumps{$name}", db => $db);
 
-	# A second generation, though the first never drew.
+	# A second generation, though the first never generated IDs.
 	my $next = new_database();
 	$target->sql('\i ' . dump_of($target, $db), db => $next);
 	restored_ok($target, $next, "a dump of a dump $name");
@@ -109,16 +109,16 @@ cmp_ok($session->query_safe('BEGIN; SELECT snowflake_nextval(20)'),
 $target->sql('\i ' . dump_of($source, 'app', '--data-only', '--disable-triggers'),
 	db => $db);
 cmp_ok($session->query_safe('SELECT snowflake_nextval(20)'),
-	'>', $highest, '--data-only lifts a database in use');
+	'>', $highest, '--data-only raises a database in use');
 $session->quit;
 restored_ok($target, $db, '--data-only');
 
 # An older dump with another layout, and no ID between that and the next dump.
-$target->draw;
+$target->new_id;
 like(
 	$target->messages('\i ' . dump_of($target, 'postgres', '--data-only'), db => $db),
 	qr/WARNING: .*\nDETAIL: .*machine_bits=8 .*machine_bits=10 /,
-	'a dump with another layout draws a warning that names both');
+	'a dump with another layout raises a warning that names both');
 my $copy = new_database();
 $target->sql('\i ' . dump_of($target, $db), db => $copy);
 restored_ok($target, $copy, 'it changes neither layout nor reservation');
@@ -140,6 +140,6 @@ is( $target->messages(
 		'\i ' . dump_of($source, 'template1') . "\nSELECT 1 / (NOT pinned)::int FROM public.snowflake_status",
 		db => new_database()),
 	'',
-	'the dump of a database that never drew pins nothing');
+	'the dump of a database that never generated IDs pins nothing');
 
 done_testing();

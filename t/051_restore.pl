@@ -141,7 +141,7 @@ like($node->sql('SELECT problem FROM snowflake_status', db => $app),
 
 $node->set_clock('+3y');
 $node->restart;
-$node->draw(db => $app);
+$node->new_id(db => $app);
 $archive = archive_of($app);
 $node->set_clock('+0');
 $node->restart;

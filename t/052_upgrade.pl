@@ -30,7 +30,7 @@ CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20),
                 created_at timestamptz GENERATED ALWAYS AS (snowflake_timestamp(id, '$layout')) STORED);
 INSERT INTO t SELECT FROM generate_series(1, 1000);
 SQL
-	$highest{$db} = $old->draw(db => $db);
+	$highest{$db} = $old->new_id(db => $db);
 }
 $old->stop;
 

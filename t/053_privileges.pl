@@ -48,7 +48,7 @@ SELECT snowflake_between(snowflake_nextval(1), now(), now()), * FROM snowflake_s
 SQL
 
 my $state = 'SELECT layout, reserved_until FROM snowflake_status';
-my $highest = $node->draw(@keeper);
+my $highest = $node->new_id(@keeper);
 my $before = $node->sql($state, @keeper);
 $node->sql(<<'SQL', db => 'app');
 CREATE SEQUENCE ordinary START 5;
@@ -90,7 +90,7 @@ is( $node->sqlstate(
 is($node->sql($state, @keeper), $before, 'layout and reservation are unchanged');
 $node->set_clock('-1d');
 $node->restart;
-cmp_ok($node->draw(db => 'app', user => 'App User'),
+cmp_ok($node->new_id(db => 'app', user => 'App User'),
 	'>', $highest, '... and IDs go on rising');
 
 # Later releases refuse the rule.

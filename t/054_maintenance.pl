@@ -1,4 +1,4 @@
-# Reset, DROP EXTENSION, prepared transactions and cancels, while others draw.
+# Reset, DROP EXTENSION, prepared transactions and cancels, while others generate IDs.
 
 use strict;
 use warnings FATAL => 'all';
@@ -55,14 +55,14 @@ sub blocks
 	return $stdout . $stderr;
 }
 
-my $draw = 'SELECT snowflake_nextval(1)';
-is(blocks($draw, "SELECT 'reset' FROM snowflake_reset()"),
-	"reset\n", 'a reset waits for a transaction that drew');
+my $generate = 'SELECT snowflake_nextval(1)';
+is(blocks($generate, "SELECT 'reset' FROM snowflake_reset()"),
+	"reset\n", 'a reset waits for a transaction that generated IDs');
 is( blocks(
 		"SELECT snowflake_reset(), snowflake_pin('javascript')",
-		"$draw < 2 ^ 53"),
+		"$generate < 2 ^ 53"),
 	"t\n",
-	'a draw waits for a reset, and uses the new layout');
+	'a new ID waits for a reset, and uses the new layout');
 
 # The reset's snapshot is older than the row that it waits for.
 $node->sql("SELECT snowflake_reset(), snowflake_pin('default'); TRUNCATE t");
@@ -77,7 +77,7 @@ for my $change (
 }
 
 is( blocks(
-		$draw, 'SELECT FROM snowflake_reset()',
+		$generate, 'SELECT FROM snowflake_reset()',
 		sub {
 			is($node->sql("SET lock_timeout = '10s'; SELECT pinned FROM snowflake_status"),
 				't', 'a waiting reset lets snowflake_status through');
@@ -93,13 +93,13 @@ if ($node->pg_version >= 15)
 
 	$node->sql(sprintf $alter, 'UNLOGGED');
 	is($node->sqlstate($_), '55000', "unlogged sequences refuse $_")
-	  for $draw, "BEGIN; SELECT snowflake_reset(), snowflake_pin('javascript')";
+	  for $generate, "BEGIN; SELECT snowflake_reset(), snowflake_pin('javascript')";
 	like($node->sql('SELECT problem FROM snowflake_status'), qr/unlogged/, '... and the status says why');
 	$node->sql('CHECKPOINT');
 	$node->crash;
 	$node->start;
 	$node->sql(sprintf $alter, 'LOGGED');
-	cmp_ok($node->draw, '>', $before + 0, '... and nothing is lost, even in a crash');
+	cmp_ok($node->new_id, '>', $before + 0, '... and nothing is lost, even in a crash');
 }
 
 my ($report) = PostgreSQL::Test::Utils::run_command(
@@ -111,41 +111,41 @@ $node->sql('DROP TABLE t');
 is(blocks('SELECT snowflake_machine(1)', 'SELECT FROM snowflake_reset()'),
 	'', 'a reset waits for a transaction that decoded');
 is( blocks(
-		$draw,
+		$generate,
 		'DROP EXTENSION snowflake; CREATE EXTENSION snowflake',
 		'SELECT snowflake_advance(1)'),
 	'',
-	'DROP EXTENSION waits for a transaction that drew, and lets it go on');
+	'DROP EXTENSION waits for a transaction that generated IDs, and lets it go on');
 like(
-	blocks('DROP EXTENSION snowflake', $draw),
+	blocks('DROP EXTENSION snowflake', $generate),
 	qr/ERROR:  55000: .*\nHINT: .* dropped/,
-	'a draw that waits for DROP EXTENSION fails clearly');
+	'a new ID that waits for DROP EXTENSION fails clearly');
 
 $node->sql('CREATE EXTENSION snowflake');
 my $session = $node->session;
-$session->query_safe($draw);
+$session->query_safe($generate);
 $node->sql(
 	"DROP EXTENSION snowflake; CREATE EXTENSION snowflake; SELECT snowflake_pin('javascript')"
 );
-is($session->query_safe("$draw < 2 ^ 53"),
+is($session->query_safe("$generate < 2 ^ 53"),
 	't', 'an old session follows a new extension');
 $node->sql('SELECT snowflake_reset()');
 
 my $prepared =
-  $session->query_safe("BEGIN; $draw; PREPARE TRANSACTION 'first'");
+  $session->query_safe("BEGIN; $generate; PREPARE TRANSACTION 'first'");
 $session->quit;
 is( $node->sqlstate(
-		"BEGIN; $draw; PREPARE TRANSACTION 'second'; SELECT snowflake_currval()"),
+		"BEGIN; $generate; PREPARE TRANSACTION 'second'; SELECT snowflake_currval()"),
 	'55000',
 	'snowflake_currval() ends with PREPARE TRANSACTION');
 $node->set_clock('+1h');
-my $highest = $node->draw;
+my $highest = $node->new_id;
 cmp_ok($highest, '>', $prepared,
 	'a prepared transaction does not block a new reservation');
 $node->crash;
 $node->set_clock('+0');
 $node->start;
-cmp_ok($node->draw, '>', $highest, '... nor does it after a crash');
+cmp_ok($node->new_id, '>', $highest, '... nor does it after a crash');
 is($node->sqlstate("SET lock_timeout = '50ms'; SELECT snowflake_reset()"),
 	'55P03', '... but it blocks a reset');
 $node->sql("COMMIT PREPARED 'first'; ROLLBACK PREPARED 'second'");
@@ -159,7 +159,7 @@ SELECT pg_reload_conf();
 SQL
 my $script = "SET snowflake.max_drift = '1h';\n"
   . "COPY (SELECT snowflake_nextval(20) FROM generate_series(1, 1000)) TO stdout;\n" x 300;
-my (@drawn, $errors);
+my (@generated, $errors);
 for my $round (1 .. 4)
 {
 	my @clients = map { { out => '', err => '' } } 1 .. 3;
@@ -175,16 +175,16 @@ for my $round (1 .. 4)
 	for my $client (@clients)
 	{
 		$client->{run}->finish;
-		push @drawn, split /\n/, PostgreSQL::Test::Utils::slurp_file($client->{out});
+		push @generated, split /\n/, PostgreSQL::Test::Utils::slurp_file($client->{out});
 		$errors .= $client->{err};
 	}
 }
-my %seen = map { $_ => 1 } @drawn;
+my %seen = map { $_ => 1 } @generated;
 like($errors, qr/57014.*57P01/s, 'backends were cancelled and terminated');
-is(scalar keys %seen, scalar @drawn, '... and no ID came twice');
+is(scalar keys %seen, scalar @generated, '... and no ID came twice');
 $node->crash;
 $node->start;
-my $next = $node->draw;
-is(scalar(grep { $_ >= $next } @drawn), 0, '... nor after a crash');
+my $next = $node->new_id;
+is(scalar(grep { $_ >= $next } @generated), 0, '... nor after a crash');
 
 done_testing();

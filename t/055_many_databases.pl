@@ -1,4 +1,4 @@
-# More databases draw than shared memory has counters.
+# More databases generate IDs than shared memory has counters.
 
 use strict;
 use warnings FATAL => 'all';
@@ -19,7 +19,7 @@ $node->sql(join '', map { "CREATE DATABASE $_ $strategy;\n" } @databases);
 my $cycle = join '', map { "\\c $_\nSELECT snowflake_nextval(20);\n" } @databases;
 my @ids = split /\n/, $node->sql($cycle x 3);
 
-is(scalar @ids, 3 * @databases, 'all of them draw');
+is(scalar @ids, 3 * @databases, 'all of them generate IDs');
 is(scalar(grep { $ids[$_] <= $ids[ $_ - 1 ] } 1 .. $#ids),
 	0, 'IDs rise across all of them');
 cmp_ok($node->seconds_ahead(db => 'db1'),
@@ -27,7 +27,7 @@ cmp_ok($node->seconds_ahead(db => 'db1'),
 
 # A reset makes a new counter, but not at another database's cost.
 $node->await("SELECT drift = '0' FROM snowflake_status");
-$node->draw;
+$node->new_id;
 $node->sql("SELECT snowflake_reset();\nSELECT snowflake_nextval(20);\n" x 130, db => 'db1');
 cmp_ok($node->seconds_ahead, '<=', 0, 'resets elsewhere evict nothing');
 

@@ -24,7 +24,7 @@ my $hub = SnowflakeNode->launch(
 	conf => [ 'snowflake.machine_id = 0', 'max_logical_replication_workers = 7' ]);
 $_->sql($table) for @writers, $hub;
 
-# What a restore leaves behind must not steer a subscriber.
+# What a restore leaves behind must not change a subscriber.
 $writers[0]->sql(
 	"INSERT INTO snowflake_internal.restored_state VALUES ('twitter', 0); SELECT snowflake_reset()"
 );
@@ -50,18 +50,18 @@ is( $hub->sql(
 		'SELECT snowflake_machine(id), count(*) FROM t GROUP BY 1 ORDER BY 1'),
 	"1|6000\n2|6000\n3|6000",
 	'logical replication merges three writers into one primary key');
-is( $hub->sql(<<'SQL'), 't', '... though they drew the same times and sequences');
+is( $hub->sql(<<'SQL'), 't', '... though they used the same times and sequences');
 SELECT count(*) >= 5000 FROM (SELECT FROM t GROUP BY id >> 22, id & 4095 HAVING count(*) = 3) s
 SQL
 is($hub->sql('SELECT pinned FROM snowflake_status'),
 	'f', '... and pins no layout');
 
-is($hub->sql(<<'SQL'), "\nt", 'snowflake_advance() lifts the subscriber above them');
+is($hub->sql(<<'SQL'), "\nt", 'snowflake_advance() raises the subscriber above them');
 SELECT snowflake_advance(max(id)) FROM t;
 SELECT snowflake_nextval() > max(id) FROM t;
 SQL
 
-# The hub draws the keys, and its partitions live on the writers.
+# The hub generates the keys, and its partitions live on the writers.
 $hub->sql('DROP SUBSCRIPTION ' . $_->name) for @writers;
 $hub->sql(<<'SQL');
 CREATE EXTENSION postgres_fdw;

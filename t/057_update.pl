@@ -70,7 +70,7 @@ SQL
 my $contents = "SELECT md5(string_agg(v::text, '' ORDER BY id)), count(*) FROM v; TABLE health";
 my $as_released = $node->sql($contents, db => 'app');
 my $dump = $node->dump_text('app');
-my $highest = $node->draw(db => 'app');
+my $highest = $node->new_id(db => 'app');
 
 # Inserts without a pause, until told to stop.  A duplicate would end it early.
 sub start_writer
@@ -146,7 +146,7 @@ is($node->sql($contents, db => 'app'), $as_released, 'all that 1.0 made reads th
 
 my $first = $old{unused}->query_safe('SELECT snowflake_nextval()');
 $old{unused}->quit;
-cmp_ok($node->draw(db => 'unused'), '>', $first,
+cmp_ok($node->new_id(db => 'unused'), '>', $first,
 	'an old connection can make the first ID after the update');
 
 is($node->sql('SELECT pinned FROM snowflake_status', db => 'was_reset'),
@@ -170,6 +170,6 @@ $node->sql('CREATE DATABASE restored');
 is($node->messages($dump, db => 'restored'), '', 'a dump of 1.0 restores');
 is($node->sql($contents =~ s/; TABLE health//r, db => 'restored'),
 	$as_released =~ s/\n.*//r, '... and reads the same');
-cmp_ok($node->draw(db => 'restored'), '>', $highest, '... and new IDs exceed its old ones');
+cmp_ok($node->new_id(db => 'restored'), '>', $highest, '... and new IDs exceed its old ones');
 
 done_testing();

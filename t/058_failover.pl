@@ -14,7 +14,7 @@ my $primary = SnowflakeNode->launch(
 	conf => [ 'autovacuum = off', 'wal_sender_timeout = 0', 'wal_receiver_timeout = 0' ]);
 $primary->create_database($_) for qw(idle unused);
 $primary->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20))');
-$primary->draw(db => 'idle');
+$primary->new_id(db => 'idle');
 
 # The standby's clock is behind by skew.  Both clocks move on by 20 s while
 # it is cut off, and the primary bursts ahead of its clock at the end.
@@ -30,12 +30,12 @@ for my $skew (0, 3, 3600)
 
 	$primary->set_clock('+' . ($offset += 20));
 	$standby->set_clock(sprintf '%+d', $offset - $skew);
-	my %highest = map { $_ => $primary->draw(db => $_) } 'idle', $skew == 3600 ? 'unused' : ();
+	my %highest = map { $_ => $primary->new_id(db => $_) } 'idle', $skew == 3600 ? 'unused' : ();
 	$highest{postgres} = $primary->sql(
 		'SELECT max(snowflake_nextval(20)) FROM (SELECT generate_series(1, 3000000)) s');
 
 	$standby->promote;
-	cmp_ok($standby->draw(db => $_), '>', $highest{$_},
+	cmp_ok($standby->new_id(db => $_), '>', $highest{$_},
 		"a standby $skew s behind starts above the old primary, in database $_")
 	  for sort keys %highest;
 	cmp_ok($standby->seconds_ahead, '<', $skew + ($skew ? 20 : 3), '... and not far above');
@@ -96,7 +96,7 @@ $primary->stop('immediate');
 $standby->restart;    # so that only the reservation is left to go by
 $standby->promote;
 $standby->sql("ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()");
-cmp_ok($standby->draw, '>', $outputs[2] + 0, 'after the failover, IDs exceed those selected');
+cmp_ok($standby->new_id, '>', $outputs[2] + 0, 'after the failover, IDs exceed those selected');
 is($standby->sql("SELECT snowflake_current_layout() = 'javascript'", db => 'unused'),
 	't', '... and the pin has arrived');
 

@@ -99,7 +99,7 @@ for my $ending ('COMMIT', 'ROLLBACK', 'SELECT 1 / 0; ROLLBACK')
 	is(ask($other, 'SELECT snowflake_currval()'),
 		'55000', "the next client does not see it after $ending");
 	cmp_ok(ask($other, 'SELECT snowflake_nextval()'),
-		'>', $id, "the next client draws a higher one after $ending");
+		'>', $id, "the next client gets a higher one after $ending");
 }
 
 ask($one, 'SET snowflake.machine_id = 21');
@@ -113,14 +113,14 @@ $_->quit for $one, $other;
 # Eight clients on two backends, at once.  With no key, duplicates would stay.
 $node->sql(
 	q{
-	CREATE TABLE drawn (
+	CREATE TABLE generated (
 		id bigint DEFAULT snowflake_nextval(), client int,
 		backend int DEFAULT pg_backend_pid(), xact xid8 DEFAULT pg_current_xact_id());
 	CREATE TABLE seen (id bigint, xact xid8 DEFAULT pg_current_xact_id());
 });
 append_to_file("$folder/client.sql", <<'END_SQL');
 BEGIN;
-INSERT INTO drawn (client) SELECT :client_id FROM generate_series(1, 50);
+INSERT INTO generated (client) SELECT :client_id FROM generate_series(1, 50);
 INSERT INTO seen VALUES (snowflake_currval());
 COMMIT;
 END_SQL
@@ -132,15 +132,15 @@ command_ok(
 	'eight clients insert through the pool');
 
 is( $node->sql(
-		'SELECT count(DISTINCT client) > 1 FROM drawn GROUP BY backend'),
+		'SELECT count(DISTINCT client) > 1 FROM generated GROUP BY backend'),
 	"t\nt",
 	'there were two backends, and clients shared each');
-is($node->sql('SELECT count(*), count(DISTINCT id) FROM drawn'),
+is($node->sql('SELECT count(*), count(DISTINCT id) FROM generated'),
 	'20000|20000', 'all IDs differ');
 is( $node->sql(
 		q{
 		SELECT count(*) FROM seen
-		JOIN (SELECT xact, max(id) AS id FROM drawn GROUP BY xact) own USING (xact, id)
+		JOIN (SELECT xact, max(id) AS id FROM generated GROUP BY xact) own USING (xact, id)
 	}),
 	400,
 	'snowflake_currval() gave every transaction its own last ID');

@@ -80,14 +80,14 @@ for my $case (
 {
 	my $db = 'pinned';
 	my $old = start_with_plpgsql($db, $now);
-	my $drawn = $node->draw(db => $db);
-	my $decoded = decode($db, $drawn);
+	my $generated = $node->new_id(db => $db);
+	my $decoded = decode($db, $generated);
 
 	is($node->sqlstate("SELECT snowflake_advance($old)", db => $db),
 		'22023', 'the default layout cannot go on above a 1970 epoch');
 	$node->sql($move_from_plpgsql, db => $db);
 	cmp_ok(insert($db, 'events'), '>', $old, 'the move replaces that layout');
-	is(decode($db, "$drawn, 'default'"),
+	is(decode($db, "$generated, 'default'"),
 		$decoded, 'its IDs decode when it is named');
 }
 
@@ -95,7 +95,7 @@ for my $case (
 	my $db = 'far_ahead';
 
 	start_with_plpgsql($db, '2030-06-03 12:00:00');
-	$node->draw(db => $db);
+	$node->new_id(db => $db);
 	is($node->sqlstate($move_from_plpgsql, db => $db),
 		'22023', 'an old ID two days ahead stops the move');
 	is( $node->sql(

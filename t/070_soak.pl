@@ -28,7 +28,7 @@ my $node = SnowflakeNode->launch(
 	clock => '+0',
 	conf => [ "snowflake.machine_id = $machine_id", 'wal_keep_size = 128MB' ]);
 $node->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())');
-$node->draw;
+$node->new_id;
 
 sub pick
 {
@@ -127,7 +127,7 @@ sub fail_over
 	$node->clean_node;
 
 	($node, $offset) = ($standby, $offset - $skew);
-	my $first = $node->draw;
+	my $first = $node->new_id;
 	cmp_ok($first, '>', $floor, "... and so is the first after a promotion $skew s behind");
 	$floor = $first;
 	return;

@@ -169,7 +169,7 @@ sub sqlstate
 	return $self->messages(@arguments) =~ /ERROR:  (\w{5}):/ ? $1 : 'success';
 }
 
-sub draw
+sub new_id
 {
 	my ($self, %options) = @_;
 
