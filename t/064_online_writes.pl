@@ -81,7 +81,7 @@ BEGIN
     WHEN 1 THEN UPDATE seats SET id = b, note = NULL WHERE id = a;
     WHEN 2 THEN UPDATE seats SET code = code - 1, span = int4range(lower(span) - 1, upper(span) - 1) WHERE code > a;
     WHEN 3 THEN WITH gone AS (DELETE FROM seats WHERE id IN (a, b) RETURNING *)
-                INSERT INTO seats SELECT a + b - id, code, span, note FROM gone;
+                INSERT INTO seats SELECT a + b - id, code, span, note FROM gone ORDER BY id;
     WHEN 4 THEN UPDATE seats SET note = (SELECT string_agg(md5(n::text), '') FROM generate_series(b, 200) n) WHERE id = a;
     WHEN 5 THEN DELETE FROM seats WHERE id = a;
     END CASE;
