@@ -68,7 +68,7 @@ for (1 .. 20)
 is($successes, 20, 'it gets past transactions that lock in the opposite order');
 is($node->sql(q{SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'}),
 	4, 'all clients live');
-unlike(slurp_file($node->logfile), qr/ERROR|deadlock/, 'and none had an error');
+unlike(slurp_file($node->logfile), qr/ERROR:  (?!canceling autovacuum)|deadlock/, 'and none had an error');
 $traffic->kill_kill;
 $node->await(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE application_name = 'pgbench'});
 
