@@ -134,4 +134,16 @@ stores_no_nulls(Relation table, int i)
 #endif
 }
 
+/* From 18 on, a NOT NULL constraint may be NOT VALID, and the column hold NULLs. */
+static inline bool
+column_is_not_null(Relation table, AttrNumber column)
+{
+#if PG_VERSION_NUM >= 180000
+	return TupleDescCompactAttr(table->rd_att, column - 1)->attnullability ==
+		   ATTNULLABLE_VALID;
+#else
+	return TupleDescAttr(table->rd_att, column - 1)->attnotnull;
+#endif
+}
+
 #endif /* SNOWFLAKE_COMPAT_H */

@@ -16,7 +16,6 @@
 #include "snowflake.h"
 #include "state/commit.h"
 #include "state/reservation.h"
-#include "type/min_max.h"
 
 PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = SNOWFLAKE_VERSION);
 
@@ -32,5 +31,4 @@ _PG_init(void)
 	commit_init();
 	generate_init();
 	planner_init();
-	min_max_init();
 }

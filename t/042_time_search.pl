@@ -132,6 +132,10 @@ my $prepare = "SET plan_cache_mode = force_generic_plan; PREPARE day (date) AS S
 is_deeply([ map { $_->{'Relation Name'} } scans("EXECUTE day('2024-01-05')", first => $prepare) ],
 	['day5'], 'a generic plan scans one partition for one day');
 
+my ($custom) = scans("EXECUTE day('2024-01-05')", first => "PREPARE day (date) AS SELECT * FROM events WHERE $day");
+
+cmp_ok(abs log($custom->{'Plan Rows'} / 1440), '<=', log 2, 'a plan for known parameters is estimated well');
+
 is( $node->sql(<<"SQL"), "1440\n\n\n0\n\n\n1440", 'a cached plan follows the layout');
 $prepare;
 PREPARE count (date) AS SELECT count(*) FROM events WHERE $day;

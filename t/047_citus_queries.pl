@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
+use PostgreSQL::Test::Utils qw(slurp_file);
 use SnowflakeDocs qw(recipe);
 use SnowflakeNode;
 use Test::More;
@@ -75,6 +76,23 @@ is(findings(), '', 'a healthy cluster has no findings');
 $coordinator->sql('ALTER TABLE events ADD other bigint; ALTER TABLE events ALTER other SET DEFAULT snowflake_id(0)');
 like(findings(), qr/^literal\|public.events.other\|.*Citus workers refuse.*\z/, 'a literal on a distributed table');
 $coordinator->sql('ALTER TABLE events DROP other');
+
+$coordinator->sql(<<'SQL');
+CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20), kind int);
+SELECT create_distributed_table('orders', 'id', shard_count => 4);
+INSERT INTO orders (kind) VALUES (1);
+SQL
+my @inserts = (
+	[ $coordinator, 'INSERT INTO orders (kind) SELECT kind FROM events' ],
+	[ $workers[0], 'INSERT INTO orders (kind) VALUES (1)' ]);
+my ($mend) = slurp_file('docs/check.md') =~ /^```pgsql\n(.*?)^```/ms;
+
+like(findings(), qr/^literal\|public.orders.id\|.*enable_ddl_propagation off.\z/, '... and on its distribution column');
+is($_->[0]->sqlstate($_->[1]), '55000', "... which fails $_->[1]") for @inserts;
+like($coordinator->sql($mend), qr/\A(?:\d\|t\|DO\n?){3}\z/, '... until every node changes it as documented');
+is($_->[0]->sqlstate($_->[1]), 'success', "... for $_->[1]") for @inserts;
+is(findings(), '', '... and nothing is left to report');
+$coordinator->sql('DROP TABLE orders; SELECT snowflake_reset()');
 
 configure($workers[1], 'snowflake.machine_id = 1');
 like(findings(), qr/^citus\|$one\|.*shares machine id 1 with $two.*\ncitus\|$two\|.* with $one.*\z/,

@@ -26,9 +26,11 @@ BEGIN
     SELECT 'machine_id', col, 'The default needs a machine id, but this server has none. Set snowflake.machine_id.'
     FROM own WHERE machine = '' AND server_id IS NULL
     UNION ALL
-    SELECT 'literal', col, format('The default names machine id %s, %s. Change it to snowflake_id().', machine,
+    SELECT 'literal', col, format('The default names machine id %s, %s. Change it to snowflake_id().%s', machine,
         CASE WHEN is_distributed THEN 'which Citus workers refuse'
-             ELSE 'but that of this server is ' || server_id END)
+             ELSE 'but that of this server is ' || server_id END,
+        CASE WHEN is_distributed
+             THEN ' For a distribution column, do that on every node, with citus.enable_ddl_propagation off.' END)
     FROM own WHERE machine <> '' AND is_distributed OR machine ~ '^[0-9]+$' AND machine <> server_id::text;
 END
 $$;

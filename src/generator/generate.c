@@ -174,7 +174,7 @@ snowflake_nextval(PG_FUNCTION_ARGS)
 							statement_is_outermost() && !statement_is_fetch()));
 }
 
-/* The twin that copy.c swaps in, and only for an outermost COPY. */
+/* nextval_twin(), which copy.c swaps in.  The symbol has the name that 1.0 gave it. */
 PG_FUNCTION_INFO_V1(snowflake_nextval_in_copy);
 Datum
 snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
@@ -182,7 +182,7 @@ snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
 	/* Old minor releases let SQL pass NULL for an "internal" argument. */
 	if (PG_ARGISNULL(0))
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("nextval_in_copy() cannot be called from SQL"),
+						errmsg("nextval_twin() cannot be called from SQL"),
 						errhint("Call snowflake_nextval().")));
 
 	PG_RETURN_INT64(next_id(fcinfo, 1, true));

@@ -5,8 +5,6 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
@@ -14,8 +12,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/lsyscache.h"
-#include "utils/partcache.h"
 #include "utils/syscache.h"
 
 #include "planner/planner.h"
@@ -25,9 +23,10 @@
 static Oid time_call_support = InvalidOid;
 
 /*
- * The plan depends on the function even if we remove its call.  That entry also
- * tells the hook that the query is worth a look, and it lives and dies with the
- * planner's own state.
+ * Records that the plan depends on the function, even if we remove its call.
+ * The planner keeps that record in invalItems, which is empty for a query that
+ * calls only built-in functions.  So we need no state of our own for a query,
+ * and nothing is left behind when planning nests or fails.
  */
 void
 note_time_call(const SupportRequestSimplify *request, Oid support)
@@ -37,7 +36,7 @@ note_time_call(const SupportRequestSimplify *request, Oid support)
 		record_plan_function_dependency(request->root, request->fcall->funcid);
 }
 
-/* False for nearly every query that has none, and cheap enough for all. */
+/* A quick test that lets the hook pass over most other queries. */
 bool
 may_have_time_calls(const PlannerInfo *root)
 {
@@ -64,50 +63,16 @@ id_of_time_call(const FuncExpr *call)
 	return IsA(id, RelabelType) ? (Node *) ((RelabelType *) id)->arg : id;
 }
 
+/* May we rewrite this call, which has a layout as its second argument? */
 static bool
-contains_time_call(Node *node, void *context)
+layout_allows_rewrite(const Source *source, const FuncExpr *call)
 {
-	return is_time_call(node) ||
-		   expression_tree_walker(node, contains_time_call, context);
-}
+	Node *layout = lsecond(call->args);
 
-/* Is there a time call in an index or in the partition key of this table? */
-static bool
-is_organized_by_time(const RangeTblEntry *rte)
-{
-	Relation table = table_open(rte->relid, NoLock);
-	PartitionKey key = RelationGetPartitionKey(table);
-	List *indexes = RelationGetIndexList(table);
-	List *expressions = key ? list_copy(key->partexprs) : NIL;
-	ListCell *cell;
-
-	foreach(cell, indexes)
-	{
-		Relation index = index_open(lfirst_oid(cell), rte->rellockmode);
-
-		expressions =
-			list_concat(expressions, RelationGetIndexExpressions(index));
-		expressions =
-			list_concat(expressions, RelationGetIndexPredicate(index));
-		index_close(index, NoLock);
-	}
-	table_close(table, NoLock);
-
-	return contains_time_call((Node *) expressions, NULL);
-}
-
-/* May we rewrite a time call that has this layout as its second argument? */
-static bool
-layout_allows_rewrite(const Source *source, Node *layout)
-{
-	const RangeTblEntry *rte = source->root->simple_rte_array[source->relid];
-
-	if (contain_var_clause(layout) || contain_volatile_functions(layout) ||
-		contain_subplans(layout))
-		return false;
-
-	/* This form can stand in an index, which serves only a query that keeps it. */
-	return rte->rtekind != RTE_RELATION || !is_organized_by_time(rte);
+	return !contain_var_clause(layout) &&
+		   !contain_volatile_functions(layout) && !contain_subplans(layout) &&
+		   !is_organized_by(source->root->simple_rte_array[source->relid],
+							call->funcid);
 }
 
 /* For a time call that we may rewrite, the column of source that it reads. */
@@ -121,13 +86,14 @@ key_of_time_call(const Source *source, const Node *node)
 		return NULL;
 
 	key = id_of_time_call(call);
-	if (!IsA(key, Var) || ((Var *) key)->varno != source->relid ||
-		!may_execute(call->funcid))
+	if (!IsA(key, Var) || ((Var *) key)->varno != source->relid)
 		return NULL;
-	if (list_length(call->args) > 1 &&
-		!layout_allows_rewrite(source, lsecond(call->args)))
+	if (list_length(call->args) > 1 && !layout_allows_rewrite(source, call))
 		return NULL;
-	return (Var *) key;
+
+	/* A cached plan must not pass this test on behalf of another role. */
+	source->root->glob->dependsOnRole = true;
+	return may_execute(call->funcid) ? (Var *) key : NULL;
 }
 
 /* The function in our own schema that takes these arguments, or InvalidOid. */
@@ -154,4 +120,30 @@ may_execute(Oid function)
 {
 	return object_aclcheck(ProcedureRelationId, function, GetUserId(),
 						   ACL_EXECUTE) == ACLCHECK_OK;
+}
+
+/* Has our own schema a function of this name, and may the user call all of them? */
+bool
+may_execute_internal(const char *name)
+{
+	Oid schema = get_namespace_oid(STORE_SCHEMA, true);
+	CatCList *functions =
+		SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	bool found = false;
+	bool allowed = true;
+
+	for (int i = 0; i < functions->n_members; i++)
+	{
+		Form_pg_proc form =
+			(Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
+
+		if (form->pronamespace == schema)
+		{
+			found = true;
+			allowed &= may_execute(form->oid);
+		}
+	}
+	ReleaseSysCacheList(functions);
+
+	return found && allowed;
 }

@@ -41,6 +41,14 @@ btree_family(Oid type)
 	return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
 }
 
+/* A user who may not call the functions of bounds.c keeps the condition. */
+static bool
+can_bound(const Source *source, const Node *call)
+{
+	return key_of_time_call(source, call) && may_execute_internal("first_id") &&
+		   may_execute_internal("last_id") && may_execute_internal("instant");
+}
+
 static Expr *
 call_internal(const char *name, List *args, Oid result_type)
 {
@@ -59,9 +67,10 @@ make_bound(const Source *source, const FuncExpr *call, int strategy, Expr *time)
 	bool is_lower = strategy > BTEqualStrategyNumber;
 	bool inclusive = strategy == BTLessEqualStrategyNumber ||
 					 strategy == BTGreaterEqualStrategyNumber;
-	Oid operator= get_opfamily_member(btree_family(INT8OID), INT8OID, INT8OID,
-									  is_lower ? BTGreaterEqualStrategyNumber :
-												 BTLessEqualStrategyNumber);
+	Oid comparison =
+		get_opfamily_member(btree_family(INT8OID), INT8OID, INT8OID,
+							is_lower ? BTGreaterEqualStrategyNumber :
+									   BTLessEqualStrategyNumber);
 	List *args;
 	Expr *bound;
 
@@ -73,10 +82,10 @@ make_bound(const Source *source, const FuncExpr *call, int strategy, Expr *time)
 		args = lappend(args, lsecond(call->args));
 	bound = call_internal(is_lower ? "first_id" : "last_id", args, INT8OID);
 
-	/* This makes a copy, and computes a bound that can never change. */
+	/* This copies the arguments, and makes a constant of an IMMUTABLE bound. */
 	return (Expr *)
 		eval_const_expressions(source->root,
-							   (Node *) make_opclause(operator, BOOLOID, false,
+							   (Node *) make_opclause(comparison, BOOLOID, false,
 													  linitial(call->args),
 													  bound, InvalidOid,
 													  InvalidOid));
@@ -89,7 +98,7 @@ add_comparison(const Source *source, Conjunction *result, OpExpr *clause,
 {
 	Relids time_relids;
 
-	if (!key_of_time_call(source, call) || contain_volatile_functions(time))
+	if (!can_bound(source, call) || contain_volatile_functions(time))
 		return false;
 
 	time_relids = pull_varnos(source->root, time);
@@ -142,12 +151,12 @@ add_operator(const Source *source, Conjunction *result, OpExpr *clause)
 						   BTCommuteStrategyNumber(strategy), left));
 }
 
-/* IS NOT NULL needs only the bound that every tested call gets. */
+/* IS NOT NULL needs only the lower bound that rewrite_and() adds at its end. */
 static bool
 add_null_test(const Source *source, Conjunction *result, const NullTest *test)
 {
 	if (test->nulltesttype != IS_NOT_NULL ||
-		!key_of_time_call(source, (Node *) test->arg))
+		!can_bound(source, (Node *) test->arg))
 		return false;
 
 	result->calls = list_append_unique(result->calls, test->arg);

@@ -11,14 +11,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
+#include "access/table.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "parser/parse_clause.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
@@ -42,14 +40,22 @@ sort_operator(Oid type, bool descending)
 	return descending ? entry->gt_opr : entry->lt_opr;
 }
 
+/* Makes a sort key use the operators of bigint, as an index on an ID does. */
+void
+sort_as_bigint(SortGroupClause *key, bool descending)
+{
+	key->sortop = sort_operator(INT8OID, descending);
+	key->eqop = lookup_type_cache(INT8OID, TYPECACHE_EQ_OPR)->eq_opr;
+}
+
 static bool
 may_be_null(const Source *source, const Var *key)
 {
 	const RangeTblEntry *rte = source->root->simple_rte_array[source->relid];
-	HeapTuple tuple = SearchSysCacheAttNum(rte->relid, key->varattno);
-	bool not_null = ((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull;
+	Relation table = table_open(rte->relid, NoLock);
+	bool not_null = column_is_not_null(table, key->varattno);
 
-	ReleaseSysCache(tuple);
+	table_close(table, NoLock);
 
 	/* A child by inheritance, unlike a partition, may lack the constraint. */
 	return !not_null || source->is_optional ||
@@ -60,15 +66,12 @@ may_be_null(const Source *source, const Var *key)
 static bool
 may_have_old_keys(PlannerInfo *root, const FuncExpr *call)
 {
-	Oid store;
-
 	if (list_length(call->args) > 1)
 		return false;
 
 	/* An adoption calls store_invalidate(), which must end a cached plan. */
-	store = get_relname_relid("reserved_until",
-							  get_namespace_oid(STORE_SCHEMA, false));
-	root->glob->relationOids = lappend_oid(root->glob->relationOids, store);
+	root->glob->relationOids =
+		lappend_oid(root->glob->relationOids, store_invalidation_relid());
 
 	return reservation_first_dated_id() != 0;
 }
@@ -92,8 +95,9 @@ sort_reference(PlannerInfo *root, Expr *expr)
 }
 
 /*
- * Fills in id_key, but for its reference, so that the ID's column gives the
- * order of time_key.  Returns that column, or NULL if none will do.
+ * Fills in id_key so that sorting the ID's column by it gives the order of
+ * time_key.  Returns that column, or NULL if there is no such way.  The caller
+ * must still make id_key refer to the column.
  */
 static Var *
 make_id_key(const Source *source, SortGroupClause *time_key,
@@ -109,14 +113,13 @@ make_id_key(const Source *source, SortGroupClause *time_key,
 		time_key->sortop != sort_operator(TIMESTAMPTZOID, descending))
 		return NULL;
 
-	/* Does this order want NULLs beside the largest keys, where old ones are not? */
+	/* Old keys are the smallest, so their NULLs cannot sort after every time. */
 	if (time_key->nulls_first == descending && !is_filtered &&
 		may_have_old_keys(source->root, (FuncExpr *) call))
 		return NULL;
 
 	*id_key = *time_key;
-	id_key->sortop = sort_operator(INT8OID, descending);
-	id_key->eqop = lookup_type_cache(INT8OID, TYPECACHE_EQ_OPR)->eq_opr;
+	sort_as_bigint(id_key, descending);
 
 	/* If no ID is NULL, ask for NULLs where an ordinary index has them. */
 	if (is_filtered || !may_be_null(source, key))

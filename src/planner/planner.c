@@ -10,6 +10,9 @@
  *
  * The support function still matters.  Calling it loads this library in time
  * to install the hook, even in a connection's first query.
+ *
+ * Two other jobs use the same entry points.  The hook serves min() and max() of
+ * the type snowflake (marker.c), and the support function serves COPY (copy.c).
  */
 #include "postgres.h"
 
@@ -44,7 +47,8 @@ rewrite_time_calls(PlannerInfo *root, const RelOptInfo *rel)
 static void
 on_relation_info(PlannerInfo *root, Oid table, bool inhparent, RelOptInfo *rel)
 {
-	/* First, so that an extension that reads the conditions sees the new ones. */
+	/* Ours come first, so that other extensions see the rewritten query. */
+	marker_rewrite(root);
 	if (may_have_time_calls(root))
 		rewrite_time_calls(root, rel);
 

@@ -33,11 +33,19 @@ extern Node *id_of_time_call(const FuncExpr *call);
 extern Var *key_of_time_call(const Source *source, const Node *node);
 extern Oid find_internal_function(const char *name, List *args);
 extern bool may_execute(Oid function);
+extern bool may_execute_internal(const char *name);
+
+/* stored_calls.c */
+extern bool is_organized_by(const RangeTblEntry *rte, Oid function);
+
+/* order.c */
+extern void sort_as_bigint(SortGroupClause *key, bool descending);
 
 /* The rewrites, each in the file of its name. */
 extern Expr *copy_rewrite(const SupportRequestSimplify *request);
 extern void filters_rewrite(Source *source);
 extern List *filters_rewrite_list(const Source *source, List *clauses);
+extern void marker_rewrite(PlannerInfo *root);
 extern void min_max_rewrite(const Source *source);
 extern void order_rewrite(const Source *source);
 extern void union_rewrite(PlannerInfo *root, RelOptInfo *parent);

@@ -16,20 +16,28 @@
 
 #include "planner/planner.h"
 
-/* What one arm selects for a column of the UNION ALL, counted from zero. */
-static Node *
-column_of_arm(PlannerInfo *root, const AppendRelInfo *arm, int column)
+/*
+ * An arm with more than a select list stays a query of its own.  Returns what
+ * that query selects for each column of the UNION ALL, or NULL where unknown.
+ */
+static List *
+columns_inside(const AppendRelInfo *arm, const Query *query)
 {
-	const RangeTblEntry *rte = root->simple_rte_array[arm->child_relid];
-	Node *expr = list_nth(arm->translated_vars, column);
+	List *columns = NIL;
+	ListCell *cell;
 
-	/* An arm with more than a select list stays a query of its own. */
-	if (rte->rtekind == RTE_SUBQUERY && IsA(expr, Var) &&
-		((Var *) expr)->varno == arm->child_relid)
-		return (Node *) get_tle_by_resno(rte->subquery->targetList,
-										 ((Var *) expr)->varattno)
-			->expr;
-	return expr;
+	foreach(cell, arm->translated_vars)
+	{
+		const Var *var = lfirst(cell);
+		const TargetEntry *target = NULL;
+
+		/* A grouping set can make the ID NULL and keep its time. */
+		if (IsA(var, Var) && var->varno == arm->child_relid &&
+			query->groupingSets == NIL)
+			target = get_tle_by_resno(query->targetList, var->varattno);
+		columns = lappend(columns, target ? target->expr : NULL);
+	}
+	return columns;
 }
 
 /*
@@ -39,17 +47,25 @@ column_of_arm(PlannerInfo *root, const AppendRelInfo *arm, int column)
 static FuncExpr *
 time_call_of_arm(PlannerInfo *root, const AppendRelInfo *arm, const Var *time)
 {
-	FuncExpr *call = (FuncExpr *) column_of_arm(root, arm, time->varattno - 1);
+	const RangeTblEntry *rte = root->simple_rte_array[arm->child_relid];
+	List *columns = arm->translated_vars;
+	FuncExpr *call;
 	Node *key;
 
+	/* Look at one query level only: a Var means something else in the other. */
+	if (rte->rtekind == RTE_SUBQUERY &&
+		!is_time_call(list_nth(columns, time->varattno - 1)))
+		columns = columns_inside(arm, rte->subquery);
+
+	call = list_nth(columns, time->varattno - 1);
 	if (!is_time_call((Node *) call) ||
 		(list_length(call->args) > 1 && !IsA(lsecond(call->args), Const)))
 		return NULL;
 
 	key = id_of_time_call(call);
-	for (int i = 0; IsA(key, Var) && i < list_length(arm->translated_vars); i++)
+	for (int i = 0; IsA(key, Var) && i < list_length(columns); i++)
 	{
-		if (equal(column_of_arm(root, arm, i), key))
+		if (equal(list_nth(columns, i), key))
 		{
 			Var *id = copyObject((Var *) time);
 

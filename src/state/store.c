@@ -297,7 +297,14 @@ store_close(const Store *store)
 void
 store_invalidate(void)
 {
-	CacheInvalidateRelcacheByRelid(find_sequence(UNTIL));
+	CacheInvalidateRelcacheByRelid(store_invalidation_relid());
+}
+
+/* A plan that depends on this relation is dropped by store_invalidate(). */
+Oid
+store_invalidation_relid(void)
+{
+	return find_sequence(UNTIL);
 }
 
 /*

@@ -56,6 +56,7 @@ extern void store_open(Store *store, int buffer_mode, StoredState *stored);
 extern void store_write(const Store *store, StoredState *stored);
 extern void store_close(const Store *store);
 extern void store_invalidate(void);
+extern Oid store_invalidation_relid(void);
 extern void store_reset(void);
 extern const char *store_problem(const StoredState *stored);
 extern void store_check(const StoredState *stored, bool for_writing);

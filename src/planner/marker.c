@@ -1,0 +1,63 @@
+/*
+ * marker.c
+ *	  Lets min() and max() of the type snowflake use an index.
+ *
+ * For max(id), the planner tries "ORDER BY id USING op LIMIT 1", where op is
+ * the aggregate's sort operator.  That operator must be declared for snowflake,
+ * but an index on the column is sorted by the operators of bigint.  So ours is
+ * only a marker, which we replace while the planner tries that query.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_operator.h"
+#include "optimizer/paths.h"
+#include "utils/syscache.h"
+
+#include "planner/planner.h"
+#include "state/store.h"
+
+static bool
+is_marker(Oid sortop, const char *name)
+{
+	HeapTuple tuple = SearchSysCache1(OPEROID, ObjectIdGetDatum(sortop));
+	Form_pg_operator form;
+	bool result;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for operator %u", sortop);
+	form = (Form_pg_operator) GETSTRUCT(tuple);
+	result = strcmp(NameStr(form->oprname), name) == 0 &&
+			 form->oprnamespace == get_namespace_oid(STORE_SCHEMA, true);
+	ReleaseSysCache(tuple);
+
+	return result;
+}
+
+void
+marker_rewrite(PlannerInfo *root)
+{
+	SortGroupClause *sort;
+	bool is_max;
+
+	/* The query that is tried for an aggregate is a subquery with one sort key. */
+	if (root->parent_root == NULL || list_length(root->parse->sortClause) != 1)
+		return;
+
+	sort = linitial(root->parse->sortClause);
+	is_max = is_marker(sort->sortop, "#>");
+	if (!is_max && !is_marker(sort->sortop, "#<"))
+		return;
+
+	sort_as_bigint(sort, is_max);
+
+	/* For a UNION ALL, the planner has already derived the order from the key. */
+	if (root->sort_pathkeys != NIL &&
+		root->query_pathkeys == root->sort_pathkeys)
+	{
+		root->sort_pathkeys =
+			make_pathkeys_for_sortclauses(root, root->parse->sortClause,
+										  root->parse->targetList);
+		root->query_pathkeys = root->sort_pathkeys;
+	}
+}
