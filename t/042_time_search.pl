@@ -136,6 +136,15 @@ my ($custom) = scans("EXECUTE day('2024-01-05')", first => "PREPARE day (date) A
 
 cmp_ok(abs log($custom->{'Plan Rows'} / 1440), '<=', log 2, 'a plan for known parameters is estimated well');
 
+for my $operator (qw(< >))
+{
+	my ($scan) = scans("SELECT * FROM v WHERE created_at $operator (SELECT at FROM marks)");
+
+	cmp_ok(abs($scan->{'Plan Rows'} - 9600), '<', 100, "$operator an unknown time is guessed as for any column: a third");
+}
+reads(5, "SELECT * FROM $_ WHERE snowflake_timestamp(id) < (SELECT at FROM marks) ORDER BY snowflake_timestamp(id) DESC LIMIT 5")
+  for qw(events typed parted);
+
 is( $node->sql(<<"SQL"), "1440\n\n\n0\n\n\n1440", 'a cached plan follows the layout');
 $prepare;
 PREPARE count (date) AS SELECT count(*) FROM events WHERE $day;
@@ -162,6 +171,7 @@ is($session->query_safe('EXECUTE oldest'), 2024, 'a cached ORDER BY notices an a
 $session->quit;
 
 reads(10, "SELECT * FROM v WHERE created_at < '2024-01-01 00:10'");
+reads(1, 'SELECT min(created_at) FROM v WHERE created_at < (SELECT at FROM marks)');
 reads(2, 'SELECT min(created_at), max(created_at) FROM v');
 reads(5, "SELECT * FROM v $_ LIMIT 5")
   for 'ORDER BY created_at DESC NULLS LAST', 'WHERE created_at IS NOT NULL ORDER BY created_at';

@@ -77,6 +77,7 @@ SELECT n % 2, min(T(e)) FROM e WHERE T(e) > $day GROUP BY ROLLUP (1) HAVING max(
 SELECT n, T(e) FROM e GROUP BY GROUPING SETS ((n), (T(e))) HAVING T(e) < $day ORDER BY T(e);
 SELECT t FROM (SELECT id, T(e) AS t FROM e UNION ALL SELECT id, T(e) FROM e GROUP BY GROUPING SETS ((id), (T(e)))) u WHERE t < $day ORDER BY 1;
 SELECT t FROM (SELECT NULL::record, id, T(e) AS t FROM e UNION ALL SELECT s, id, T(s) FROM (TABLE e OFFSET 0) s) u WHERE t < $day ORDER BY 1;
+SELECT t FROM (SELECT id, T(e) AS t FROM e UNION ALL SELECT next, T(s) FROM (SELECT a.*, b.id AS next FROM x, x y, x z, e a, e b WHERE (x.k, y.k, z.k, b.n) = (7, 7, 7, a.n + 1) OFFSET 0) s) u WHERE t < $day ORDER BY 1;
 UPDATE e SET n = -n FROM x WHERE T(e) = at; DELETE FROM e USING x WHERE T(e) > at AND k = 35; SELECT sum(n) FROM e;
 INSERT INTO e SELECT * FROM e a WHERE T(a) > $day ORDER BY T(a) ON CONFLICT (id) DO UPDATE SET n = 0 WHERE T(e) < '2024-01-06' RETURNING id;
 DECLARE c CURSOR FOR SELECT n FROM e WHERE T(e) > $day ORDER BY T(e) FOR UPDATE; FETCH 2 c; DELETE FROM e WHERE CURRENT OF c RETURNING n;

@@ -33,6 +33,7 @@ typedef struct Conjunction
 	List *clauses;
 	List *calls;		 /* the time calls that they test */
 	List *bounded_calls; /* those of them that have a lower bound */
+	List *guessed_calls; /* those whose upper bound is not known yet */
 } Conjunction;
 
 static Oid
@@ -91,6 +92,43 @@ make_bound(const Source *source, const FuncExpr *call, int strategy, Expr *time)
 													  InvalidOid));
 }
 
+/*
+ * The condition that leaves out the keys that have no time.
+ *
+ * The planner takes a lower and an upper bound on one column for a range, and
+ * guesses that a range with an unknown end has very few rows.  "Before $1" is
+ * no such range.  So then we write "id >= ANY (ARRAY[...])", which an index
+ * serves as well, but which the planner estimates by itself.
+ */
+static Expr *
+make_has_time(const Source *source, const FuncExpr *call, bool end_is_unknown)
+{
+	Const *start =
+		makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
+				  TimestampTzGetDatum(DT_NOBEGIN), false, FLOAT8PASSBYVAL);
+	Expr *bound =
+		make_bound(source, call, BTGreaterEqualStrategyNumber, (Expr *) start);
+	ArrayExpr *array;
+	ScalarArrayOpExpr *any;
+
+	if (!end_is_unknown || !is_opclause(bound))
+		return bound;
+
+	array = makeNode(ArrayExpr);
+	array->array_typeid = INT8ARRAYOID;
+	array->element_typeid = INT8OID;
+	array->elements = list_make1(get_rightop(bound));
+	array->location = -1;
+
+	any = makeNode(ScalarArrayOpExpr);
+	any->opno = ((OpExpr *) bound)->opno;
+	any->opfuncid = ((OpExpr *) bound)->opfuncid;
+	any->useOr = true;
+	any->args = list_make2(get_leftop(bound), array);
+	any->location = -1;
+	return (Expr *) any;
+}
+
 /* Rewrites clause, which says "call <strategy> time", if an index could gain. */
 static bool
 add_comparison(const Source *source, Conjunction *result, OpExpr *clause,
@@ -128,6 +166,8 @@ add_comparison(const Source *source, Conjunction *result, OpExpr *clause,
 	result->calls = list_append_unique(result->calls, call);
 	if (strategy > BTEqualStrategyNumber)
 		result->bounded_calls = lappend(result->bounded_calls, call);
+	else if (!IsA(estimate_expression_value(source->root, time), Const))
+		result->guessed_calls = lappend(result->guessed_calls, call);
 	return true;
 }
 
@@ -204,18 +244,12 @@ rewrite_and(const Source *source, List *clauses)
 					is_orclause(clause) ? rewrite_or(source, clause) : clause);
 	}
 
-	/* Leave out the keys that have no time, as any other lower bound does. */
+	/* Any other lower bound already leaves out the keys that have no time. */
 	foreach(cell, list_difference(result.calls, result.bounded_calls))
-	{
-		Const *start =
-			makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
-					  TimestampTzGetDatum(DT_NOBEGIN), false, FLOAT8PASSBYVAL);
-
-		result.clauses =
-			lappend(result.clauses,
-					make_bound(source, lfirst(cell),
-							   BTGreaterEqualStrategyNumber, (Expr *) start));
-	}
+		result.clauses = lappend(result.clauses,
+								 make_has_time(source, lfirst(cell),
+											   list_member(result.guessed_calls,
+														   lfirst(cell))));
 	return result;
 }
 
