@@ -97,7 +97,7 @@ ALTER SYSTEM SET snowflake.machine_id = 5;
 ALTER DATABASE postgres SET snowflake.machine_id = 6;
 ALTER DATABASE postgres SET snowflake.max_drift = '5s';
 CREATE TABLE t WITH (parallel_workers = 1) AS SELECT generate_series(1, 1000)::bigint AS id;
-CREATE INDEX ON t (snowflake_timestamp(id, 'default'));
+CREATE INDEX ON t (snowflake_machine(id, 'default'));
 SQL
 $node->restart;
 my $load_in_parallel = 'SET max_parallel_maintenance_workers = 1; REINDEX TABLE t;';

@@ -114,11 +114,19 @@ $old{app}->query_safe('SELECT pg_advisory_lock(0), snowflake_nextval()');
 $old{unused}->query_safe('TABLE snowflake_status');
 is(library_of($old{app}), "$tree/snowflake.so", 'connections use the library of 1.0');
 my @writers = map { start_writer($_) } 1 .. 3;
+my @in_turn = map { $node->session('app') } 1 .. 4;
+$_->query_safe('SELECT snowflake_current_layout()') for @in_turn[ 0, 2 ];
 
 symlink $new_library, "$tree/new.so" or die "symlink: $!";
 rename "$tree/new.so", "$tree/snowflake.so" or die "rename: $!";
 push @writers, map { start_writer($_) } 4 .. 6;
 let_time_pass();
+
+# Old and new connections take turns.  Each finds that the other has reserved.
+$_->query_safe('SELECT snowflake_nextval()') for (@in_turn) x 30;
+$_->quit for @in_turn;
+cmp_ok($node->seconds_ahead(db => 'app'), '<', 2,
+	'the two libraries do not drive each other ahead of the clock');
 
 my $new = $node->session('app');
 is($new->query_safe($contents), $as_released, 'the new library serves the catalog of 1.0');
