@@ -18,6 +18,7 @@ use ManyTables;
 use Reading;
 use Searching;
 use Server qw(sql scratch_file);
+use Sharding;
 use SingleRows;
 use Work;
 
@@ -41,7 +42,7 @@ sub all
 		Generating::cases(%context), Loading::cases(%context),
 		SingleRows::cases(%context), Reading::cases(%context),
 		Searching::cases(%context), KeyType::cases(),
-		ManyTables::cases(%context),
+		ManyTables::cases(%context), Sharding::cases(),
 		$options{may_reset} ? Adoption::cases($options{rows}) : ());
 }
 

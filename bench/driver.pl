@@ -20,7 +20,7 @@ Usage: bench/run [OPTION]...
   --rounds N             runs of each contender; slow cases take fewer (5)
   --only CASE,...        generate, parallel, sustain, plpgsql, insert, copy,
                          create, concurrent, scale, single, cold, decode, call,
-                         search, type, schema, adopt
+                         search, type, schema, citus, adopt
   --server CONNINFO      use this server, in a scratch schema
   --contender NAME=SQL   also time this bigint expression
 The report goes to bench/results/.

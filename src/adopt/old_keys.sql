@@ -11,7 +11,7 @@
 -- one, as the caller holds locks.
 CREATE FUNCTION snowflake_internal.adopt_highest_bound(except_tables oid[]) RETURNS bigint
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = snowflake_internal, pg_temp
-    SET quote_all_identifiers = off SET jit = off SET lock_timeout = '400ms' AS $$
+    SET quote_all_identifiers = off SET jit = off SET lock_timeout = '150ms' AS $$
 DECLARE
     integer_end constant bigint := 1::bigint << 31;
     layout @extschema@.snowflake_layout := @extschema@.snowflake_current_layout();
