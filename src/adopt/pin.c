@@ -13,7 +13,7 @@
 #include "generator/clock.h"
 #include "generator/counter.h"
 #include "layout/layout_text.h"
-#include "state/admin.h"
+#include "state/pin.h"
 #include "state/reservation.h"
 
 pg_noreturn static void
@@ -88,7 +88,7 @@ snowflake_adopt_pin(PG_FUNCTION_ARGS)
 	check_layout(&layout, reservation_advance(&layout, first_ms));
 
 	if (raises_bound)
-		admin_raise_first_dated_id(bound);
+		pin_first_dated_id(bound);
 
 	PG_RETURN_VOID();
 }

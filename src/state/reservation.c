@@ -15,6 +15,7 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
@@ -84,6 +85,19 @@ check_can_write(const char *action)
 					 errhint("Use a read-write transaction.")));
 	if (IsParallelWorker())
 		PreventCommandIfParallelMode(action);
+}
+
+/* For what only the database's owner may change. */
+void
+check_owns_database(const char *action)
+{
+	if (!object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId()))
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("permission denied to execute %s", action),
+						errhint("Connect as the owner of database \"%s\".",
+								get_database_name(MyDatabaseId))));
+	check_can_write(action);
+	PreventCommandIfParallelMode(action);
 }
 
 /*

@@ -17,6 +17,7 @@ extern LOCKMODE known_lock_mode;
 
 extern void reservation_init(void);
 extern void check_can_write(const char *action);
+extern void check_owns_database(const char *action);
 extern void reservation_hold(LOCKMODE mode);
 extern bool reservation_was_used(void);
 extern XLogRecPtr reservation_flushed_lsn(void);

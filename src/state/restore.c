@@ -19,9 +19,10 @@
 #include "citus.h"
 #include "generator/counter.h"
 #include "layout/layout_text.h"
-#include "state/admin.h"
 #include "state/declaration.h"
+#include "state/pin.h"
 #include "state/reservation.h"
+#include "state/reset.h"
 
 /* Further ahead than any snowflake_advance() on a slightly wrong clock. */
 #define SURPRISING_LEAD_MS (2 * MAX_ADVANCE_MS)
@@ -133,7 +134,7 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 
 	/* Old keys must not get a time, under whichever layout. */
 	if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
-		admin_raise_first_dated_id(PG_GETARG_INT64(2));
+		pin_first_dated_id(PG_GETARG_INT64(2));
 
 	PG_RETURN_BOOL(true);
 }
@@ -162,8 +163,8 @@ take_in_declaration(const Declaration *incoming, const Declaration *previous)
 static void
 take_in_reset(void)
 {
-	admin_lock_for_reset();
-	admin_reset_store(reservation_read().until);
+	reset_lock();
+	reset_this_server(reservation_read().until);
 }
 
 /* The server calls this for each function that is made in our language. */

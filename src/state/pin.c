@@ -1,60 +1,16 @@
 /*
- * admin.c
- *	  What a database's owner can do to its layout and reservation: pin, advance
- *	  and reset.
+ * pin.c
+ *	  snowflake_pin() and snowflake_advance().
  */
 #include "postgres.h"
-
-#include "access/heapam.h"
-#include "access/tableam.h"
-#include "access/xact.h"
-#include "catalog/namespace.h"
-#include "commands/dbcommands.h"
-#include "miscadmin.h"
-#include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 
 #include "generator/counter.h"
 #include "layout/epoch.h"
 #include "layout/layout_text.h"
-#include "state/admin.h"
 #include "state/declaration.h"
+#include "state/pin.h"
 #include "state/reservation.h"
-
-/*
- * A layout is changed by a reset, a pin and an advance in one transaction.  The
- * last two need to know what the first one forgot.
- */
-static struct
-{
-	TransactionId xid;
-	CommandId command;
-	Oid relfilenumber; /* the new one; tells whether the reset was rolled back */
-	StoredState before;
-} last_reset;
-
-/* The state before a reset in this transaction, or all zeros. */
-static StoredState
-state_before_reset(void)
-{
-	if (TransactionIdIsValid(last_reset.xid) &&
-		last_reset.xid == GetTopTransactionIdIfAny() &&
-		last_reset.relfilenumber == reservation_read().relfilenumber)
-		return last_reset.before;
-	return (StoredState){0};
-}
-
-void
-check_owns_database(const char *action)
-{
-	if (!object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId()))
-		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-						errmsg("permission denied to execute %s", action),
-						errhint("Connect as the owner of database \"%s\".",
-								get_database_name(MyDatabaseId))));
-	check_can_write(action);
-	PreventCommandIfParallelMode(action);
-}
+#include "state/reset.h"
 
 pg_noreturn static void
 refuse_to_pin(int sqlstate, const Layout *layout, const char *reason,
@@ -114,7 +70,7 @@ pin(const Layout *wanted)
 
 	reservation_hold(STORE_WRITE_LOCK);
 	stored = reservation_read();
-	before = state_before_reset();
+	before = reset_state_before();
 	store_check(&stored, true);
 
 	if (stored.pinned && !layout_equal(wanted, &stored.layout))
@@ -164,7 +120,7 @@ snowflake_pin_all(PG_FUNCTION_ARGS)
 
 /* From now on, lower keys have no time.  The caller has checked its rights. */
 void
-admin_raise_first_dated_id(int64 id)
+pin_first_dated_id(int64 id)
 {
 	Layout layout = reservation_layout();
 
@@ -184,32 +140,13 @@ is_within_a_day(const Layout *layout, int64 id)
 		   ms <= counter_status(&stored).now + MAX_ADVANCE_MS;
 }
 
-/*
- * A reset waits for other writers, and a snapshot from before that wait misses
- * their rows.  So does a max(id) read under it.  Returns an ID above those
- * rows, or 0 if the caller's snapshot sees them.
- */
-static int64
-id_above_unseen_rows(void)
-{
-	StoredState before = state_before_reset();
-	bool is_stale = IsolationUsesXactSnapshot() ||
-					(ActiveSnapshotSet() &&
-					 GetActiveSnapshot()->curcid <= last_reset.command);
-
-	if (!is_stale || !before.pinned ||
-		!layout_holds_ms(&before.layout, before.until))
-		return 0;
-	return layout_pack(&before.layout, before.until, 0, 0);
-}
-
 /* Does nothing for NULL, so that max(id) of an empty table may be passed. */
 PG_FUNCTION_INFO_V1(snowflake_advance);
 Datum
 snowflake_advance(PG_FUNCTION_ARGS)
 {
 	int64 id = PG_ARGISNULL(0) ? 0 : checked_id(PG_GETARG_INT64(0));
-	int64 unseen = id_above_unseen_rows();
+	int64 unseen = reset_id_above_unseen_rows();
 	Layout layout;
 
 	if (PG_ARGISNULL(0) && unseen == 0)
@@ -238,98 +175,10 @@ snowflake_advance(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static Relation
-open_restored_state(void)
-{
-	return table_open(get_relname_relid("restored_state",
-										get_namespace_oid(STORE_SCHEMA, false)),
-					  RowExclusiveLock);
-}
-
-/*
- * Whatever rewrites restored_state takes its rows in again, so they must go
- * with the state that they led to.  Plain DELETE would run its owner's triggers.
- */
-static void
-delete_restored_rows(void)
-{
-	Relation table = open_restored_state();
-
-	/* Before PostgreSQL 16, its owner could turn it into a view. */
-	if (table->rd_rel->relkind == RELKIND_RELATION)
-	{
-		Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-		TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
-		HeapTuple row;
-
-		while ((row = heap_getnext(scan, ForwardScanDirection)) != NULL)
-			simple_heap_delete(table, &row->t_self);
-		table_endscan(scan);
-		UnregisterSnapshot(snapshot);
-	}
-	table_close(table, NoLock);
-}
-
-/*
- * Waits for all users of the store, but lets snowflake_status through.  The
- * table comes first, so that no ID has to wait while we wait for that.
- */
-void
-admin_lock_for_reset(void)
-{
-	table_close(open_restored_state(), NoLock);
-	store_lock(ExclusiveLock);
-}
-
-/* This server's part of a reset.  The caller has locked the store. */
-void
-admin_reset_store(int64 former_until)
-{
-	StoredState after;
-
-	store_reset();
-	delete_restored_rows();
-	after = reservation_read();
-	counter_set_former_until(&after, former_until);
-}
-
-PG_FUNCTION_INFO_V1(snowflake_reset_all);
-Datum
-snowflake_reset_all(PG_FUNCTION_ARGS)
-{
-	StoredState before;
-
-	check_owns_database("snowflake_reset()");
-
-	admin_lock_for_reset();
-
-	/* A second reset in one transaction remembers what the first one did. */
-	before = reservation_read();
-	if (!before.pinned && before.first_dated_id == 0)
-		before = state_before_reset();
-
-	last_reset.command = GetCurrentCommandId(true);
-	declaration_drop();
-	admin_reset_store(0);
-
-	last_reset.xid = GetTopTransactionId();
-	last_reset.relfilenumber = reservation_read().relfilenumber;
-	last_reset.before = before;
-
-	PG_RETURN_VOID();
-}
-
-/* The symbols that a catalog of 1.0 names.  state.sql says why there are two. */
+/* The symbol that a catalog of 1.0 names.  state.sql says why there are two. */
 PG_FUNCTION_INFO_V1(snowflake_pin);
 Datum
 snowflake_pin(PG_FUNCTION_ARGS)
 {
 	return snowflake_pin_all(fcinfo);
-}
-
-PG_FUNCTION_INFO_V1(snowflake_reset);
-Datum
-snowflake_reset(PG_FUNCTION_ARGS)
-{
-	return snowflake_reset_all(fcinfo);
 }
