@@ -183,7 +183,7 @@ define_layout_setting(LayoutField field, const char *default_text,
 					  GucStringCheckHook check, const char *summary)
 {
 	layout_settings[field] = (TextSetting){
-		.name = psprintf("snowflake.%s", layout_field_names[field]),
+		.name = psprintf("snowflake.%s", layout_field_name(field)),
 		.on_change = forget_parsed_layout,
 		.judge = judge_layout_setting,
 	};

@@ -20,13 +20,19 @@ enum
 	NUM_KEYS
 };
 
-const char *const layout_field_names[NUM_KEYS] = {
+static const char *const key_names[NUM_KEYS] = {
 	[LAYOUT_EPOCH] = "epoch",
 	[LAYOUT_MACHINE_BITS] = "machine_bits",
 	[LAYOUT_SEQUENCE_BITS] = "sequence_bits",
 	[KEY_UNIT_MS] = "unit_ms",
 	[KEY_MACHINE_LAST] = "machine_last",
 };
+
+const char *
+layout_field_name(LayoutField field)
+{
+	return key_names[field];
+}
 
 /*
  * The server's parse_int() would read 010 as eight and round 10.5.  A number
@@ -63,7 +69,7 @@ parse_width(int key, const char *str, int min, int max, uint8 *width)
 
 	if (!parse_decimal(str, &number) || number < min || number > max)
 		return psprintf("The value of %s must be a whole number from %d to %d.",
-						layout_field_names[key], min, max);
+						key_names[key], min, max);
 	*width = (uint8) number;
 	return NULL;
 }
@@ -182,12 +188,11 @@ parse_pairs(const char *str, Layout *layout)
 		int key = 0;
 		const char *problem;
 
-		while (pg_strcasecmp(name, layout_field_names[key]) != 0)
+		while (pg_strcasecmp(name, key_names[key]) != 0)
 			if (++key == NUM_KEYS)
 				return psprintf("The key \"%s\" is unknown.", name);
 		if (seen[key])
-			return psprintf("The key \"%s\" is repeated.",
-							layout_field_names[key]);
+			return psprintf("The key \"%s\" is repeated.", key_names[key]);
 		seen[key] = true;
 
 		str = end_of_value(equals + 1);
@@ -199,8 +204,7 @@ parse_pairs(const char *str, Layout *layout)
 
 	for (int field = 0; field < NUM_LAYOUT_FIELDS; field++)
 		if (!seen[field])
-			return psprintf("The key \"%s\" is missing.",
-							layout_field_names[field]);
+			return psprintf("The key \"%s\" is missing.", key_names[field]);
 
 	return total_width_problem(layout, READER_LIMITS);
 }

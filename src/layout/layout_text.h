@@ -26,8 +26,7 @@ typedef enum LayoutField
 
 #define NUM_LAYOUT_FIELDS (LAYOUT_SEQUENCE_BITS + 1)
 
-extern const char *const layout_field_names[];
-
+extern const char *layout_field_name(LayoutField field);
 extern bool parse_decimal(const char *str, int64 *result);
 
 /* For the settings: these accept only what the generator can use. */
