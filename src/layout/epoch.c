@@ -170,16 +170,15 @@ epoch_from_date(const char *str, int64 *epoch)
 	return NULL;
 }
 
-/* For an epoch in whole seconds. */
+/* For an epoch at midnight.  Each connection runs this, so it loads no zone. */
 char *
 epoch_to_date(int64 epoch)
 {
-	pg_time_t seconds = epoch / MS_PER_SECOND;
-	char date[MAXDATELEN];
+	int year, month, day;
 
-	pg_strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S+00",
-				pg_gmtime(&seconds));
-	return pstrdup(date);
+	Assert(epoch % MS_PER_DAY == 0);
+	j2date((int) (UNIX_EPOCH_JDATE + epoch / MS_PER_DAY), &year, &month, &day);
+	return psprintf("%04d-%02d-%02d 00:00:00+00", year, month, day);
 }
 
 static const char *
