@@ -118,8 +118,11 @@ for my $layout (qw(twitter discord))
 	$db = new_database();
 	$node->sql("CREATE EXTENSION snowflake; SELECT snowflake_internal.restore_state('$layout', 0, 2000)",
 		db => $db);
-	is(restore($archive, $db, '-1') =~ s/^(WARNING|DETAIL|HINT): .*\n//mgr,
-		'', "a whole dump restores into a database that has pinned $layout");
+	my $messages = restore($archive, $db, '-1');
+
+	unlike($messages, qr/error/i, "a whole dump restores into a database that has pinned $layout");
+	is($messages =~ /differs from the pinned/ ? 'discord' : 'twitter',
+		$layout, '... with a warning only for another layout');
 	is($node->sql("SELECT snowflake_pin.layout() = '$layout'::snowflake_layout || ' first_dated_id=2000'", db => $db),
 		't', '... which keeps what it had');
 }
