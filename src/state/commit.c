@@ -10,7 +10,11 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "access/xloginsert.h"
+#include "catalog/pg_control.h"
 #include "replication/syncrep.h"
+#include "replication/walsender.h"
+#include "replication/walsender_private.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
@@ -86,20 +90,40 @@ declare_if_missing(void)
 	settled_group = citus_group_id();
 }
 
+static bool
+standby_lacks(XLogRecPtr lsn)
+{
+	bool lacks;
+
+	if (!SyncRepRequested() || SyncRepStandbyNames[0] == '\0')
+		return false;
+
+	LWLockAcquire(SyncRepLock, LW_SHARED);
+	lacks = WalSndCtl->lsn[SYNC_REP_WAIT_FLUSH] < lsn;
+	LWLockRelease(SyncRepLock);
+
+	return lacks;
+}
+
 /*
  * A synchronous standby must have the reservation before the client is told of
  * the commit, or a failover could repeat the IDs.  The server waits only for a
- * transaction that has an XID and wrote WAL, which a bare SELECT has not.
+ * transaction that has an XID and wrote WAL, so we see to both.
  */
 static void
-wait_for_standby(XLogRecPtr lsn)
+make_commit_wait_for(XLogRecPtr lsn)
 {
-	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) && XactLastRecEnd != 0)
+	char nothing = 0;
+
+	if ((TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
+		 XactLastRecEnd != 0) ||
+		!standby_lacks(lsn))
 		return;
 
-	HOLD_INTERRUPTS();
-	SyncRepWaitForLSN(lsn, false);
-	RESUME_INTERRUPTS();
+	(void) GetTopTransactionId();
+	XLogBeginInsert();
+	XLogRegisterData(&nothing, sizeof(nothing));
+	(void) XLogInsert(RM_XLOG_ID, XLOG_NOOP);
 }
 
 static void
@@ -111,7 +135,7 @@ before_commit(XactEvent event, void *arg)
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
 		declare_if_missing();
 	if (event == XACT_EVENT_PRE_COMMIT)
-		wait_for_standby(reservation_flushed_lsn());
+		make_commit_wait_for(reservation_flushed_lsn());
 }
 
 void
