@@ -118,7 +118,7 @@ for my $layout (qw(twitter discord))
 	$db = new_database();
 	$node->sql("CREATE EXTENSION snowflake; SELECT snowflake_internal.restore_state('$layout', 0, 2000)",
 		db => $db);
-	my $messages = restore($archive, $db, '-1');
+	my $messages = restore($archive, $db, '-1', '--verbose');
 
 	unlike($messages, qr/error/i, "a whole dump restores into a database that has pinned $layout");
 	is($messages =~ /differs from the pinned/ ? 'discord' : 'twitter',

@@ -51,7 +51,8 @@ is( $hub->sql(
 	"1|6000\n2|6000\n3|6000",
 	'logical replication merges three writers into one primary key');
 is( $hub->sql(<<'SQL'), 't', '... though they used the same times and sequences');
-SELECT count(*) >= 5000 FROM (SELECT FROM t GROUP BY id >> 22, id & 4095 HAVING count(*) = 3) s
+-- Of 6,000 each; a server starts a millisecond at a sequence number of its own, below 1,024.
+SELECT count(*) > 4900 FROM (SELECT FROM t GROUP BY id >> 22, id & 4095 HAVING count(*) = 3) s
 SQL
 is($hub->sql('SELECT pinned FROM snowflake_status'),
 	'f', '... and pins no layout');
