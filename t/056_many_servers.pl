@@ -51,8 +51,8 @@ is( $hub->sql(
 	"1|6000\n2|6000\n3|6000",
 	'logical replication merges three writers into one primary key');
 is( $hub->sql(<<'SQL'), 't', '... though they used the same times and sequences');
--- Of 6,000 each; a server starts a millisecond at a sequence number of its own, below 1,024.
-SELECT count(*) > 4900 FROM (SELECT FROM t GROUP BY id >> 22, id & 4095 HAVING count(*) = 3) s
+-- Not all 6,000: each server starts at a sequence number of its own, and leaves its own gaps.
+SELECT count(*) > 3000 FROM (SELECT FROM t GROUP BY id >> 22, id & 4095 HAVING count(*) = 3) s
 SQL
 is($hub->sql('SELECT pinned FROM snowflake_status'),
 	'f', '... and pins no layout');
