@@ -49,7 +49,7 @@ install_packages() {
     command -v apt-get >/dev/null || return 0
 
     for package; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "${package%=*}" 2>/dev/null) == installed ]] ||
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
@@ -75,6 +75,11 @@ installed_version() {
     { compgen -G '/usr/lib/postgresql/*/bin/postgres' || true; } | cut -d/ -f5 | sort -n | tail -n 1
 }
 
+# Prints "=VERSION" for an installed package, to ask apt for another of the same version.
+same_version_as() {
+    dpkg-query -W -f '=${Version}' "$1" 2>/dev/null || true
+}
+
 # Sets PG_CONFIG, installing the system's PostgreSQL unless the caller chose one.
 find_postgres() {
     local version
@@ -87,7 +92,10 @@ find_postgres() {
             update_package_lists
             version=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9][0-9]*\)$/\1/p')
         fi
-        install_packages gcc libc6-dev make "postgresql-$version" "postgresql-server-dev-$version"
+        install_packages gcc libc6-dev make "postgresql-$version"
+
+        # A library that is built with newer headers may not load into this server.
+        install_packages "postgresql-server-dev-$version$(same_version_as "postgresql-$version")"
         PG_CONFIG=/usr/lib/postgresql/$version/bin/pg_config
     fi
     PG_CONFIG=$(command -v "$PG_CONFIG") || die "PG_CONFIG names no program"
