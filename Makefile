@@ -3,8 +3,9 @@ ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
 files = $(sort $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)$(1))))
 
 EXTENSION = snowflake
-DATA = snowflake--1.0.sql
-DATA_built = snowflake--1.0--1.1.sql snowflake--1.1.sql
+DATA = snowflake--1.0.sql snowflake--1.0--2.0.sql snowflake--1.1--2.0.sql \
+	snowflake--1.1.control
+DATA_built = snowflake--2.0.sql
 PGFILEDESC = "snowflake - unique, rising bigint keys"
 
 MODULE_big = snowflake
@@ -16,17 +17,26 @@ PG_CPPFLAGS = -I$(ROOT)src
 PG_CFLAGS = -fvisibility=hidden
 override with_llvm = no
 
-# The parts of the update script.  Each may use those before it.
-SCRIPT_PARTS = src/snowflake.sql \
-	$(call files,src/layout/*.sql) \
-	$(call files,src/state/*.sql) \
-	$(call files,src/generator/*.sql) \
-	$(call files,src/planner/*.sql) \
-	$(call files,src/type/*.sql) \
-	$(call files,src/adopt/*.sql) \
-	$(call files,src/online/*.sql) \
-	$(call files,src/check/*.sql) \
-	src/finish.sql
+# The parts of the extension's script.  Each may use those before it.
+SCRIPT_PARTS = \
+	src/snowflake.sql \
+	src/layout/layout.sql \
+	src/store/store.sql \
+	src/store/declaration.sql \
+	src/generator/generate.sql \
+	src/functions/decode.sql \
+	src/functions/pin.sql \
+	src/functions/restore.sql \
+	src/functions/status.sql \
+	src/type/type.sql \
+	src/type/type_min_max.sql \
+	src/planner/planner.sql \
+	src/functions/catalog.sql \
+	src/functions/check_columns.sql \
+	src/functions/check_keys.sql \
+	src/functions/check_servers.sql \
+	src/functions/check.sql \
+	src/grants.sql
 
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 REGRESS_OPTS = --load-extension=snowflake
@@ -39,13 +49,22 @@ include $(PGXS)
 # PGXS neither follows headers nor makes folders for an out-of-tree build.
 $(OBJS): $(call files,src/*.h) $(call files,src/*/*.h) | objdirs
 
-snowflake--1.0--1.1.sql: $(SCRIPT_PARTS)
+snowflake--2.0.sql: $(SCRIPT_PARTS)
 	cat $^ >$@
 
-snowflake--1.1.sql: src/install.sql snowflake--1.0.sql snowflake--1.0--1.1.sql
-	cat $^ >$@
+# The extension snowflake_adopt is built, installed and tested along with this one.
+BOTH = all install uninstall clean installcheck
 
-.PHONY: objdirs bench dist
+$(BOTH): %: %-adopt
+
+$(BOTH:=-adopt): %-adopt:
+	@$(MKDIR_P) adopt
+	$(MAKE) -C adopt -f $(abspath $(ROOT))/adopt/Makefile $*
+
+# "install" needs "all", and two makes must not build in one folder at once.
+install-adopt: all-adopt
+
+.PHONY: $(BOTH:=-adopt) objdirs bench dist
 
 objdirs:
 	@$(MKDIR_P) $(sort $(dir $(OBJS)))
@@ -54,7 +73,7 @@ bench:
 	$(ROOT)bench/run $(BENCH_OPTS)
 
 # An archive of the last commit, for PGXN.
-DIST = snowflake-1.1.0
+DIST = snowflake-2.0.0
 
 dist:
 	git -C $(ROOT) archive --prefix=$(DIST)/ --output=$(CURDIR)/$(DIST).zip HEAD

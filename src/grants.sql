@@ -1,21 +1,31 @@
 
+-- Who may use what, whatever ALTER DEFAULT PRIVILEGES says
 
--- Dumps, COPY and the view must work whatever the default privileges are.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- A trigger on our table, or a function in our schema, would run for other roles.
+DO $$
+DECLARE
+    grantee text;
+BEGIN
+    FOR grantee IN
+        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+        FROM pg_namespace n JOIN pg_class c ON relnamespace = n.oid, aclexplode(nspacl || relacl) acl
+        WHERE nspname = 'snowflake_internal' AND acl.grantee NOT IN (nspowner, relowner)
+    LOOP
+        EXECUTE format('REVOKE ALL ON SCHEMA snowflake_internal FROM %1$s CASCADE;
+            REVOKE ALL ON ALL TABLES IN SCHEMA snowflake_internal FROM %1$s CASCADE;
+            REVOKE ALL ON ALL SEQUENCES IN SCHEMA snowflake_internal FROM %1$s CASCADE', grantee);
+    END LOOP;
+END
+$$;
+
+GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_internal TO PUBLIC;
+GRANT SELECT ON ALL TABLES IN SCHEMA snowflake_internal TO PUBLIC;
+GRANT SELECT ON @extschema@.snowflake_status TO PUBLIC;
 
-
--- The sequences (state/store.c).  They come last, as new IDs wait from here on.
---
--- A monitor works out how full a sequence is from its bounds and increment.
--- With is_called false, pg_sequences shows no last value, so a script that
--- moves every sequence on from there passes ours by.
-
-ALTER SEQUENCE snowflake_internal.reserved_until INCREMENT 1 NO MAXVALUE;
-ALTER SEQUENCE snowflake_internal.pinned_layout INCREMENT 1 NO MAXVALUE;
-
-SELECT pg_catalog.setval('snowflake_internal.reserved_until', last_value, false) FROM snowflake_internal.reserved_until;
-SELECT pg_catalog.setval('snowflake_internal.pinned_layout', last_value, false) FROM snowflake_internal.pinned_layout;
-
--- This changes nothing, but it makes the commit declare a layout that 1.0 has
--- pinned.  Now would be too early, as Citus updates its workers after us.
-SELECT @extschema@.snowflake_advance(0::bigint) FROM snowflake_internal.dump_state() WHERE layout IS NOT NULL;
+-- The constraint checks who inserts what.  Whoever may delete may also lock the
+-- table against a dump, so only the database's owner may.
+GRANT INSERT ON snowflake_internal.restored_state TO PUBLIC;
+GRANT DELETE, TRUNCATE ON snowflake_internal.restored_state TO pg_database_owner;

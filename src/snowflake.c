@@ -7,15 +7,16 @@
  */
 #include "postgres.h"
 
-#include "citus.h"
-#include "compat.h"
+#include "base/citus.h"
+#include "base/compat.h"
+#include "base/settings.h"
+#include "base/version.h"
 #include "generator/generate.h"
+#include "generator/layout_settings.h"
 #include "generator/machine_id.h"
+#include "generator/reservation.h"
+#include "generator/sync_standby.h"
 #include "planner/planner.h"
-#include "settings.h"
-#include "snowflake.h"
-#include "state/commit.h"
-#include "state/reservation.h"
 
 PG_MODULE_MAGIC_EXT(.name = "snowflake", .version = SNOWFLAKE_VERSION);
 
@@ -23,12 +24,13 @@ void
 _PG_init(void)
 {
 	settings_init();
+	layout_settings_init();
 	machine_id_init();
 	MarkGUCPrefixReserved("snowflake");
 
 	citus_init();
 	reservation_init();
-	commit_init();
+	sync_standby_init();
 	generate_init();
 	planner_init();
 }

@@ -14,7 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "citus.h"
+#include "base/citus.h"
 
 static bool group_id_is_known = false;
 static int32 group_id;

@@ -14,6 +14,12 @@ extern bool citus_has_relation(Oid relid);
 extern bool citus_distributes_function(Oid function);
 
 static inline bool
+citus_is_installed(void)
+{
+	return citus_group_id() != NOT_CITUS;
+}
+
+static inline bool
 citus_is_worker(void)
 {
 	return citus_group_id() > CITUS_COORDINATOR;

@@ -7,7 +7,7 @@
 #include "storage/dsm.h"
 #include "storage/fd.h"
 
-#include "compat.h"
+#include "base/compat.h"
 
 #if PG_VERSION_NUM < 160000
 

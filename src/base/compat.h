@@ -66,9 +66,6 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #define RelationGetRelFileNumber(relation) ((relation)->rd_node.relNode)
 
-#define rd_newRelfilelocatorSubid rd_newRelfilenodeSubid
-#define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
-
 #define guc_malloc(elevel, size) malloc(size)
 #define ereturn(context, dummy_value, ...) ereport(ERROR, __VA_ARGS__)
 
@@ -111,28 +108,6 @@ extern void *GetNamedDSMSegment(const char *name, size_t size,
 #define pg_noreturn pg_attribute_noreturn()
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #endif
-
-#if PG_VERSION_NUM < 150000
-#define nulls_not_distinct(index_info) false
-#else
-#define nulls_not_distinct(index_info) ((index_info)->ii_NullsNotDistinct)
-#endif
-
-/* From 18 on, NOT NULL may be NOT VALID, or stand on a virtual column. */
-static inline bool
-stores_no_nulls(Relation table, int i)
-{
-	TupleDesc columns = RelationGetDescr(table);
-
-#if PG_VERSION_NUM < 180000
-	return TupleDescAttr(columns, i)->attnotnull;
-#else
-	return TupleDescCompactAttr(columns, i)->attnullability ==
-			   ATTNULLABLE_VALID &&
-		   TupleDescAttr(columns, i)->attgenerated !=
-			   ATTRIBUTE_GENERATED_VIRTUAL;
-#endif
-}
 
 /* From 18 on, a NOT NULL constraint may be NOT VALID, and the column hold NULLs. */
 static inline bool

@@ -1,13 +1,16 @@
 /*
  * settings.h
- *	  The snowflake.* settings.
+ *	  snowflake.max_drift, and settings that are judged when they are needed.
  */
 #ifndef SNOWFLAKE_SETTINGS_H
 #define SNOWFLAKE_SETTINGS_H
 
-#include "layout/layout.h"
+#include "base/compat.h"
 
 #define DEFAULT_MAX_DRIFT_MS 1000
+
+/* No setting, layout or ID is nearly as long, however it is padded. */
+#define MAX_INPUT_LENGTH 1024
 
 /* A setting that holds any text, and is judged when it is needed. */
 typedef struct TextSetting
@@ -31,11 +34,6 @@ extern void settings_define(TextSetting *setting, const char *default_text,
 extern bool settings_check(TextSetting *setting, char **newval, void **extra,
 						   GucSource source);
 extern const char *settings_unreadable(const TextSetting *setting);
-
-extern Layout settings_layout(void);
-extern const char *settings_try_layout(Layout *layout);
-extern const char *settings_conflict(const Layout *pinned);
-extern void settings_warn_of_conflict(const Layout *pinned);
 
 extern int max_drift_setting;
 

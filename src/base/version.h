@@ -1,10 +1,10 @@
 /*
- * snowflake.h
+ * version.h
  *	  The release.
  */
-#ifndef SNOWFLAKE_H
-#define SNOWFLAKE_H
+#ifndef SNOWFLAKE_VERSION_H
+#define SNOWFLAKE_VERSION_H
 
-#define SNOWFLAKE_VERSION "1.1"
+#define SNOWFLAKE_VERSION "2.0"
 
-#endif /* SNOWFLAKE_H */
+#endif /* SNOWFLAKE_VERSION_H */

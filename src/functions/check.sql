@@ -1,12 +1,8 @@
 
-
 -- snowflake_check(): what is wrong, or about to go wrong, with this database's keys.
 --
 -- Each check_* function finds one or two kinds of row.  They use the catalog views of
--- src/adopt/catalog.sql.  None of them waits for a lock on a user's table, or needs rights on one.
-
-CREATE TYPE snowflake_internal.finding AS (kind text, object text, detail text);
-COMMENT ON TYPE snowflake_internal.finding IS 'a row of snowflake_check';
+-- catalog.sql.  None of them waits for a lock on a user's table, or needs rights on one.
 
 -- Nested loops are off because the catalogs' statistics are often stale after many tables are made.
 CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail text)
@@ -20,7 +16,11 @@ CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail 
         UNION ALL SELECT * FROM check_sequences()
         UNION ALL SELECT * FROM check_machine_ids()
         UNION ALL SELECT * FROM check_citus_nodes()
-        UNION ALL SELECT 'unfinished', * FROM unfinished_jobs()
+        UNION ALL
+        SELECT 'unfinished', coalesce(tbl, job)::text, concat_ws(' ', 'An online adoption is unfinished.',
+            'Last report: ' || obj_description(job, 'pg_class') || '.',
+            format('Unless it is running, repeat its CALL, or CALL snowflake_abandon_adoption(%L).', coalesce(tbl, job)))
+        FROM online_job
     ) AS found(kind, object, detail)
     ORDER BY kind COLLATE "C", object COLLATE "C", detail COLLATE "C"
 $$;

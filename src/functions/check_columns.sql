@@ -1,7 +1,10 @@
 
--- The columns that snowflake_check() looks at.
+-- The columns that snowflake_check() looks at, and the rows that it gives.
 
 SET LOCAL search_path = snowflake_internal, pg_temp;
+
+CREATE TYPE finding AS (kind text, object text, detail text);
+COMMENT ON TYPE finding IS 'a row of snowflake_check';
 
 CREATE VIEW checked_column AS
     SELECT a.*, t.typoutput::oid = 'id_out'::regproc::oid AS is_snowflake
@@ -15,7 +18,7 @@ COMMENT ON VIEW checked_column IS 'the columns of users'' lasting tables';
 CREATE VIEW generating_column AS
     WITH caller AS (
         SELECT classid, objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
-        WHERE prosupport::oid = 'nextval_support'::regproc::oid
+        WHERE prosupport::oid = 'planner_support'::regproc::oid AND provolatile = 'v'
     ), found(rel, attnum, expression) AS (
         SELECT adrelid, adnum, adbin FROM pg_attrdef WHERE (tableoid, oid) IN (TABLE caller)
         UNION ALL
@@ -40,7 +43,5 @@ CREATE VIEW counting_column AS
     SELECT c.*, sequence FROM column_sequence JOIN checked_column c USING (rel, attnum)
     WHERE (is_identity OR NOT is_owner) AND attinhcount = 0 AND atttypid IN (SELECT type FROM integer_type);
 COMMENT ON VIEW counting_column IS 'the integer columns that a sequence fills';
-
-GRANT SELECT ON checked_column, generating_column, snowflake_key, counting_column TO PUBLIC;
 
 SET LOCAL search_path = @extschema@, pg_temp;

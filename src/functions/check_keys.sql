@@ -53,19 +53,18 @@ CREATE FUNCTION snowflake_internal.name_stem(name text) RETURNS text
     RETURN pg_catalog.rtrim(name, '_eisy');
 COMMENT ON FUNCTION snowflake_internal.name_stem IS 'what category and categories have in common';
 
--- adopt_similar() tries a pattern for each key on each column, which is too slow for all the keys of
--- a large database.  Here each ending of a column's name is looked up: for parent_category_id, these
--- are parent_category_id and category_id.
+-- Trying a pattern for each key on each column is too slow for a large database.  So each ending of a
+-- column's name is looked up: for parent_category_id, these are parent_category_id and category_id.
 --
 -- Rails writes a reference to any table as commentable_id, or as owner_id beside owner_type.  Django
 -- writes object_id.
 CREATE FUNCTION snowflake_internal.check_names() RETURNS SETOF snowflake_internal.finding
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     WITH key AS (
-        SELECT DISTINCT col, name_stem(regexp_replace(adopt_snake_case(name), '_id$', '')) AS stem
+        SELECT DISTINCT col, name_stem(regexp_replace(snake_case(name), '_id$', '')) AS stem
         FROM snowflake_key, unnest(ARRAY[relname, nullif(attname, 'id')]) AS name
     ), unlinked AS (
-        SELECT rel, col, regexp_replace(adopt_snake_case(attname), '_?id$', '') AS name
+        SELECT rel, col, regexp_replace(snake_case(attname), '_?id$', '') AS name
         FROM checked_column c JOIN integer_type ON type = atttypid
         WHERE narrow AND attinhcount = 0 AND NOT in_extension AND attname ~* '.id$'
             AND NOT EXISTS (SELECT FROM link WHERE (rel, attnum) = (c.rel, c.attnum))
@@ -80,7 +79,7 @@ CREATE FUNCTION snowflake_internal.check_names() RETURNS SETOF snowflake_interna
         SELECT col, NULL FROM unlinked
         WHERE EXISTS (TABLE key) AND (
             name ~ '(able|^object)$' AND name !~ '(^|_)(c|t|vari)able$' OR (rel, name || '_type') IN (
-                SELECT attrelid, adopt_snake_case(attname) FROM pg_attribute WHERE attname ~* 'type$'))
+                SELECT attrelid, snake_case(attname) FROM pg_attribute WHERE attname ~* 'type$'))
     )
     SELECT 'similar', col, format('The column is narrow, and named as if it held keys of %s. If it does, change it to bigint.',
         coalesce(min(key), 'any table'))

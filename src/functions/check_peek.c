@@ -1,5 +1,5 @@
 /*
- * peek.c
+ * check_peek.c
  *	  The two things that snowflake_check() must read outside the catalogs.
  *
  * SQL would keep a lock on each relation until the transaction ends, and so
@@ -26,10 +26,7 @@
 #include "utils/syscache.h"
 
 #include "generator/clock.h"
-#include "state/reservation.h"
-
-/* No counter gets this far.  The default layout does in five minutes. */
-#define SMALLEST_LIKELY_ID (INT64CONST(1) << 40)
+#include "generator/reservation.h"
 
 /* Returns NULL if the relation is gone, or cannot be read right now. */
 static Relation
@@ -153,7 +150,7 @@ snowflake_holds_ids(PG_FUNCTION_ARGS)
 	Relation table = OidIsValid(table_oid) ? try_open(table_oid) : NULL;
 	Relation index = table ? try_open(PG_GETARG_OID(0)) : NULL;
 	bool found = index && leads_with_bigint(index) &&
-				 has_key_between(table, index, SMALLEST_LIKELY_ID, end);
+				 has_key_between(table, index, MAX_FIRST_DATED_ID, end);
 
 	if (index)
 		relation_close(index, AccessShareLock);

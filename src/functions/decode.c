@@ -13,9 +13,9 @@
 #include "utils/snapmgr.h"
 
 #include "generator/clock.h"
+#include "generator/first_layout.h"
+#include "generator/reservation.h"
 #include "generator/statement.h"
-#include "settings.h"
-#include "state/reservation.h"
 
 /* Might the running query see a transaction that the last caller's could not? */
 static bool
@@ -64,7 +64,7 @@ look_up_layout(FunctionCallInfo fcinfo)
 		must_read |= snapshot_is_new() || tick != last_tick;
 		last_tick = tick;
 	}
-	return must_read ? reservation_layout() : settings_layout();
+	return must_read ? reservation_layout() : first_layout();
 }
 
 /* The layout is the argument at that position, or else the database's. */
@@ -79,26 +79,24 @@ get_layout(FunctionCallInfo fcinfo, int argno)
 	return look_up_layout(fcinfo);
 }
 
-/*
- * Under the database's layout, IDs below this are keys from before an adoption,
- * and have no fields.  It is 0 if there are none.  Call get_layout() first.
- */
+/* The smallest ID that has a time.  A layout that is named gives one to all. */
 static pg_attribute_always_inline int64
-get_first_dated_id(FunctionCallInfo fcinfo, int argno)
+first_dated_id(FunctionCallInfo fcinfo, int argno, const Layout *layout)
 {
-	return PG_NARGS() > argno ? 0 : reservation_known()->first_dated_id;
+	return PG_NARGS() > argno ? 0 : layout_first_dated_id(layout);
 }
 
-/* Is the first argument such a key?  Any other negative number is an error. */
+/* Is the first argument below that?  With a named layout, that is an error. */
 static pg_attribute_always_inline bool
-is_old_key(FunctionCallInfo fcinfo)
+is_small_key(FunctionCallInfo fcinfo, const Layout *layout)
 {
-	int64 first_dated_id = get_first_dated_id(fcinfo, 1);
+	int64 id = PG_GETARG_INT64(0);
 
-	if (likely(PG_GETARG_INT64(0) >= first_dated_id))
+	if (likely(id >= MAX_FIRST_DATED_ID) ||
+		id >= first_dated_id(fcinfo, 1, layout))
 		return false;
-	if (first_dated_id == 0)
-		layout_reject_negative_id(PG_GETARG_INT64(0));
+	if (PG_NARGS() > 1)
+		layout_reject_negative_id(id);
 	return true;
 }
 
@@ -131,7 +129,7 @@ snowflake_timestamp(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	if (is_old_key(fcinfo))
+	if (is_small_key(fcinfo, &layout))
 		PG_RETURN_NULL();
 	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, PG_GETARG_INT64(0)));
 }
@@ -142,7 +140,7 @@ snowflake_machine(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	if (is_old_key(fcinfo))
+	if (is_small_key(fcinfo, &layout))
 		PG_RETURN_NULL();
 	PG_RETURN_INT32(layout_machine_of(&layout, PG_GETARG_INT64(0)));
 }
@@ -153,7 +151,7 @@ snowflake_sequence(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
 
-	if (is_old_key(fcinfo))
+	if (is_small_key(fcinfo, &layout))
 		PG_RETURN_NULL();
 	PG_RETURN_INT32(layout_sequence_of(&layout, PG_GETARG_INT64(0)));
 }
@@ -189,7 +187,7 @@ snowflake_decode(PG_FUNCTION_ARGS)
 	Datum values[3];
 	bool nulls[lengthof(values)] = {false};
 
-	if (is_old_key(fcinfo))
+	if (is_small_key(fcinfo, &layout))
 		PG_RETURN_NULL();
 
 	values[0] = TimestampTzGetDatum(timestamp_of(&layout, id));
@@ -238,18 +236,18 @@ Datum
 snowflake_lower_bound(PG_FUNCTION_ARGS)
 {
 	Layout layout = get_layout(fcinfo, 1);
-	int64 first_dated_id = get_first_dated_id(fcinfo, 1);
+	int64 lowest = first_dated_id(fcinfo, 1, &layout);
 	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
 
 	/* Round up: the IDs of a time unit that has begun are earlier than t. */
 	int64 ms = timestamp_to_ms(t) + (t % US_PER_MS != 0);
 
 	if (ms <= layout.epoch)
-		PG_RETURN_INT64(first_dated_id);
+		PG_RETURN_INT64(lowest);
 	ms += layout_unit_ms(&layout) - 1;
 	if (TIMESTAMP_IS_NOEND(t) || !layout_holds_ms(&layout, ms))
 		PG_RETURN_INT64(PG_INT64_MAX);
-	PG_RETURN_INT64(Max(layout_compose(&layout, ms, 0, 0), first_dated_id));
+	PG_RETURN_INT64(Max(layout_compose(&layout, ms, 0, 0), lowest));
 }
 
 /* A day counts as 24 hours, and a part of a time unit as nothing. */

@@ -1,13 +1,12 @@
 /*
  * pin.h
- *	  The parts of pinning that a restore and an adoption need too.
+ *	  The parts of pinning that a restore needs too.
  */
 #ifndef SNOWFLAKE_PIN_H
 #define SNOWFLAKE_PIN_H
 
 #include "layout/layout.h"
 
-extern void pin_first_dated_id(int64 id);
 pg_noreturn extern void reject_other_layout(const Layout *wanted,
 											const Layout *pinned);
 

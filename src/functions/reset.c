@@ -4,17 +4,13 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
-#include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "generator/counter.h"
-#include "state/declaration.h"
-#include "state/reservation.h"
-#include "state/reset.h"
+#include "base/citus.h"
+#include "base/rights.h"
+#include "functions/reset.h"
+#include "store/declaration.h"
 
 /*
  * A layout is changed by a reset, a pin and an advance in one transaction.  The
@@ -34,7 +30,7 @@ reset_state_before(void)
 {
 	if (TransactionIdIsValid(last_reset.xid) &&
 		last_reset.xid == GetTopTransactionIdIfAny() &&
-		last_reset.relfilenumber == reservation_read().relfilenumber)
+		last_reset.relfilenumber == store_read().relfilenumber)
 		return last_reset.before;
 	return (StoredState){0};
 }
@@ -58,91 +54,47 @@ reset_id_above_unseen_rows(void)
 	return layout_pack(&before.layout, before.until, 0, 0);
 }
 
-static Relation
-open_restored_state(void)
-{
-	return table_open(get_relname_relid("restored_state",
-										get_namespace_oid(STORE_SCHEMA, false)),
-					  RowExclusiveLock);
-}
-
 /*
- * Whatever rewrites restored_state takes its rows in again, so they must go
- * with the state that they led to.  Plain DELETE would run its owner's triggers.
+ * The libraries of 1.0 and 1.1 lack this symbol.  In a connection that still has
+ * one of them, a reset would write a format that we no longer read.
  */
-static void
-delete_restored_rows(void)
-{
-	Relation table = open_restored_state();
-
-	/* Before PostgreSQL 16, its owner could turn it into a view. */
-	if (table->rd_rel->relkind == RELKIND_RELATION)
-	{
-		Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-		TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
-		HeapTuple row;
-
-		while ((row = heap_getnext(scan, ForwardScanDirection)) != NULL)
-			simple_heap_delete(table, &row->t_self);
-		table_endscan(scan);
-		UnregisterSnapshot(snapshot);
-	}
-	table_close(table, NoLock);
-}
-
-/*
- * Waits for all users of the store, but lets snowflake_status through.  The
- * table comes first, so that no ID has to wait while we wait for that.
- */
-void
-reset_lock(void)
-{
-	table_close(open_restored_state(), NoLock);
-	store_lock(ExclusiveLock);
-}
-
-/* This server's part of a reset.  The caller has locked the store. */
-void
-reset_this_server(int64 former_until)
-{
-	StoredState after;
-
-	store_reset();
-	delete_restored_rows();
-	after = reservation_read();
-	counter_set_former_until(&after, former_until);
-}
-
-PG_FUNCTION_INFO_V1(snowflake_reset_all);
+PG_FUNCTION_INFO_V1(snowflake_reset_store);
 Datum
-snowflake_reset_all(PG_FUNCTION_ARGS)
+snowflake_reset_store(PG_FUNCTION_ARGS)
 {
 	StoredState before;
+	StoredState after = {0};
 
 	check_owns_database("snowflake_reset()");
 
-	reset_lock();
+	/* Wait for all users of the store, but let snowflake_status through. */
+	store_lock(ExclusiveLock);
 
 	/* A second reset in one transaction remembers what the first one did. */
-	before = reservation_read();
-	if (!before.pinned && before.first_dated_id == 0)
+	before = store_read();
+	if (!before.pinned)
 		before = reset_state_before();
-
 	last_reset.command = GetCurrentCommandId(true);
-	declaration_drop();
-	reset_this_server(0);
+
+	if (citus_is_worker())
+	{
+		/* A worker may forget its time, but not its coordinator's layout. */
+		Declaration declaration = declaration_read();
+
+		after.pinned = declaration.has_layout;
+		after.layout = declaration.layout;
+	}
+	else
+	{
+		if (citus_is_installed())
+			declaration_reset_workers();
+		declaration_drop();
+	}
+	store_replace(after);
 
 	last_reset.xid = GetTopTransactionId();
-	last_reset.relfilenumber = reservation_read().relfilenumber;
+	last_reset.relfilenumber = store_read().relfilenumber;
 	last_reset.before = before;
 
 	PG_RETURN_VOID();
-}
-
-/* The symbol that a catalog of 1.0 names. */
-PG_FUNCTION_INFO_V1(snowflake_reset);
-Datum
-snowflake_reset(PG_FUNCTION_ARGS)
-{
-	return snowflake_reset_all(fcinfo);
 }

@@ -1,46 +1,38 @@
 /*
  * restore.c
- *	  Handing a database's state to pg_dump, and taking in that of another.
+ *	  Handing a database's state to pg_dump, and restoring that of another.
  *
- * The layout arrives with the schema, as a declaration.  It arrives again with
- * the data, in one row of restored_state, together with the reservation.
- * Neither can change a layout that is pinned or lower the reservation.
+ * Layout and reservation arrive with the data, as one row of restored_state.  A
+ * layout that was declared arrives with the schema too.  Neither can change a
+ * layout that is pinned, or lower the reservation.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/xact.h"
-#include "catalog/pg_extension.h"
 #include "commands/extension.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "replication/logicalworker.h"
 
-#include "citus.h"
+#include "base/citus.h"
+#include "base/rights.h"
+#include "functions/pin.h"
 #include "generator/counter.h"
+#include "generator/reservation.h"
 #include "layout/layout_text.h"
-#include "state/declaration.h"
-#include "state/pin.h"
-#include "state/reservation.h"
-#include "state/reset.h"
+#include "store/declaration.h"
 
 /* Further ahead than any snowflake_advance() on a slightly wrong clock. */
 #define SURPRISING_LEAD_MS (2 * MAX_ADVANCE_MS)
 
-/*
- * The row that pg_dump writes for this database, if a layout is pinned.  A
- * damaged store must not cost the backup, so it gives a row with no layout.
- */
+/* The row that pg_dump writes for this database, if a layout is pinned. */
 PG_FUNCTION_INFO_V1(snowflake_dump_state);
 Datum
 snowflake_dump_state(PG_FUNCTION_ARGS)
 {
-	StoredState stored = reservation_read();
-	Datum values[] = {
-		LayoutGetDatum(&stored.layout), Int64GetDatum(stored.until),
-		Int64GetDatum(stored.first_dated_id), /* not in a catalog of 1.0 */
-	};
-	bool nulls[] = {!stored.pinned, !stored.pinned && !stored.fault, false};
+	StoredState stored = store_read();
+	Datum values[] = {LayoutGetDatum(&stored.layout),
+					  Int64GetDatum(stored.until), 0};
+	bool nulls[] = {!stored.pinned, !stored.pinned, true};
 	TupleDesc row_type;
 
 	if (get_call_result_type(fcinfo, NULL, &row_type) != TYPEFUNC_COMPOSITE)
@@ -49,40 +41,70 @@ snowflake_dump_state(PG_FUNCTION_ARGS)
 	return HeapTupleGetDatum(heap_form_tuple(row_type, values, nulls));
 }
 
-/* Whoever could install the extension can also restore a dump that has it. */
-static void
-check_may_restore(void)
+/* Whoever installed the extension may set up a database that has no IDs yet. */
+static bool
+may_change_state(const StoredState *stored)
 {
-	const char *action = "a restore of the snowflake layout";
-
-	if (object_ownercheck(ExtensionRelationId,
-						  get_extension_oid("snowflake", false), GetUserId()))
-		check_can_write(action);
-	else
-		check_owns_database(action);
+	return owns_database() ||
+		   (stored->until == 0 &&
+			object_ownercheck(ExtensionRelationId,
+							  get_extension_oid("snowflake", false),
+							  GetUserId()));
 }
 
-/* Returns the layout that is pinned afterwards. */
-static Layout
-take_in(const Layout *layout, int64 until)
+pg_noreturn static void
+refuse_change(const char *change)
 {
-	StoredState stored = reservation_read();
-	CounterStatus before = counter_status(&stored);
-	int64 former_until = counter_former_until(&stored);
-	Layout pinned;
+	ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("permission denied to restore the snowflake state"),
+					errdetail("%s", change),
+					errhint("Restore the dump as the owner of the database.")));
+}
 
-	until = Max(until, former_until);
-	pinned = reservation_advance(layout, until);
+/*
+ * Any role may restore what it could bring about by generating IDs: the layout
+ * that is in use, and a time just ahead of the clock.  Returns the time that the
+ * counter is to move to.
+ */
+static int64
+check_may_restore(const Layout *layout, int64 until)
+{
+	StoredState stored = store_read();
+	Layout in_use;
 
-	if (until > before.next_ms + SURPRISING_LEAD_MS)
+	check_can_write("a restore of the snowflake state");
+	if (may_change_state(&stored))
+		return until;
+
+	in_use = reservation_layout();
+	if (!layout_equal(layout, &in_use))
+		refuse_change(psprintf("The dump has the layout \"%s\", but this database has \"%s\".",
+							   layout_to_cstring(layout),
+							   layout_to_cstring(&in_use)));
+	if (!counter_is_far_ahead(until, counter_status(&stored).now))
+		return until;
+	if (until > stored.until)
+		refuse_change(psprintf("The dump would move the time of new IDs ahead to %s.",
+							   ms_to_cstring(until)));
+
+	/* Moving up to the reservation, again and again, would push that ahead too. */
+	return 0;
+}
+
+static void
+warn_of_lead(int64 until)
+{
+	StoredState stored = store_read();
+	CounterStatus counter = counter_status(&stored);
+
+	if (until > counter.next_ms + SURPRISING_LEAD_MS)
 		ereport(WARNING,
 				(errcode(ERRCODE_WARNING),
 				 errmsg("the snowflake IDs of the restored database are %lld days ahead of the clock",
-						(long long) ((until - before.now) / MS_PER_DAY)),
+						(long long) ((until - counter.now) / MS_PER_DAY)),
 				 errdetail("New IDs must lie above them, so their time runs on from %s.",
 						   ms_to_cstring(until)),
 				 errhint("Check this server's clock. If the source's was wrong, give this server an unused machine id, and call snowflake_reset() and snowflake_pin().")));
-	return pinned;
 }
 
 static void
@@ -109,7 +131,7 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 	if (IsLogicalWorker())
 		PG_RETURN_BOOL(true);
 
-	check_may_restore();
+	/* Versions 1.0 and 1.1 dumped such a row if their sequences were altered. */
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 	{
 		ereport(WARNING,
@@ -127,44 +149,47 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 				 errmsg("restored snowflake layout or reservation is out of range"),
 				 errhint("Restore the row as pg_dump wrote it.")));
 
-	pinned = take_in(&restored, until);
-
+	until = check_may_restore(&restored, until);
+	warn_of_lead(until);
+	pinned = reservation_advance(&restored, until);
 	if (!layout_equal(&restored, &pinned))
 		warn_of_other_layout(&restored, &pinned);
-
-	/* Old keys must not get a time, under whichever layout. */
-	if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
-		pin_first_dated_id(PG_GETARG_INT64(2));
 
 	PG_RETURN_BOOL(true);
 }
 
-/* Acts on a declaration from a dump, or from the coordinator of a Citus worker. */
+/* For a declaration from snowflake_pin(), a dump or a Citus coordinator. */
 static void
-take_in_declaration(const Declaration *incoming, const Declaration *previous)
+pin_declared(const Layout *declared)
 {
-	StoredState stored = reservation_read();
-	Layout pinned = previous->has_layout ? previous->layout : stored.layout;
-	bool differs = !layout_equal(&incoming->layout, &pinned);
+	Layout pinned;
 
-	if (differs && citus_is_worker())
-		reject_other_layout(&incoming->layout, &pinned);
-	if (differs)
-		warn_of_other_layout(&incoming->layout, &pinned);
+	(void) check_may_restore(declared, 0);
 
-	/* It must say what holds here. */
-	if (differs || (previous->first_dated_id > incoming->first_dated_id &&
-					!citus_is_worker()))
-		declaration_write(&pinned, previous->first_dated_id);
-	take_in(&pinned, 0);
+	/* Another node may still refuse, and then no node must keep the layout. */
+	if (citus_is_installed() && !store_read().pinned)
+	{
+		store_lock(ExclusiveLock);
+		store_replace(store_read());
+	}
+
+	pinned = reservation_advance(declared, 0);
+	if (layout_equal(declared, &pinned))
+		return;
+	if (citus_is_worker())
+		reject_other_layout(declared, &pinned);
+
+	/* The dump's next command needs the function, so correct it instead of failing. */
+	warn_of_other_layout(declared, &pinned);
+	declaration_write(&pinned);
 }
 
-/* Nothing tells a Citus worker to advance, so its next pin goes on from here. */
+/* Nothing will tell a worker to advance after this, so it keeps its reservation. */
 static void
-take_in_reset(void)
+follow_coordinator_reset(void)
 {
-	reset_lock();
-	reset_this_server(reservation_read().until);
+	store_lock(ExclusiveLock);
+	store_replace((StoredState){.until = store_read().until});
 }
 
 /* The server calls this for each function that is made in our language. */
@@ -173,34 +198,25 @@ Datum
 snowflake_declaration_validator(PG_FUNCTION_ARGS)
 {
 	Declaration declaration = declaration_read();
-	Declaration previous;
 
-	check_may_restore();
-	if (!OidIsValid(declaration.function) ||
-		declaration.function != PG_GETARG_OID(0))
+	if (!declaration.is_new || declaration.function != PG_GETARG_OID(0) ||
+		(!declaration.has_layout && !superuser()))
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
-				 errmsg("this language is only for function %s", DECLARATION),
+				 errmsg("this language is only for declaring a layout in %s",
+						DECLARATION),
 				 errhint("Call snowflake_pin(), which makes that function.")));
 
-	declaration_lock(true);
-	previous = declaration_read_copy();
 	declaration_attach(declaration.function);
-	declaration_keep_copy(declaration.function);
-	CommandCounterIncrement();
 
 	/* pg_upgrade fills the sequences later. */
 	if (IsBinaryUpgrade)
 		PG_RETURN_VOID();
 
-	store_invalidate();
-	if (declaration_is_being_written())
-		PG_RETURN_VOID();
-
 	if (declaration.has_layout)
-		take_in_declaration(&declaration, &previous);
-	else
-		take_in_reset();
+		pin_declared(&declaration.layout);
+	else if (citus_is_worker())
+		follow_coordinator_reset();
 
 	PG_RETURN_VOID();
 }

@@ -11,13 +11,11 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
-#include "citus.h"
 #include "generator/clock.h"
 #include "generator/counter.h"
+#include "generator/first_layout.h"
+#include "generator/layout_settings.h"
 #include "generator/machine_id.h"
-#include "settings.h"
-#include "state/declaration.h"
-#include "state/reservation.h"
 
 enum
 {
@@ -30,6 +28,7 @@ enum
 	COLUMN_CLOCK_REGRESSIONS,
 	COLUMN_WAITS,
 	COLUMN_PROBLEM,
+	COLUMN_MACHINE_ID_SOURCE,
 	NUM_COLUMNS,
 };
 
@@ -49,7 +48,7 @@ clock_problem(const CounterStatus *status)
 	if (status->clock_has_leapt)
 		return psprintf("The clock has leapt ahead by more than a year. Until it returns or the server restarts, IDs ignore it and run on from %s.",
 						ms_to_cstring(status->next_ms));
-	if (!status->far_ahead)
+	if (!counter_is_far_ahead(status->next_ms, status->now))
 		return NULL;
 	return psprintf("The clock is far behind the IDs, whose time runs on from %s.",
 					ms_to_cstring(status->next_ms));
@@ -73,11 +72,15 @@ lifetime_problem(const Layout *layout, int64 next_ms)
 }
 
 static const char *
-citus_problem(const StoredState *stored)
+store_problem(const StoredState *stored)
 {
-	if (citus_group_id() == NOT_CITUS || !declaration_is_missing(stored))
-		return NULL;
-	return "The Citus workers have not been given the layout. Call snowflake_pin(snowflake_current_layout()).";
+	if (stored->is_unlogged)
+		return "The sequences in schema " STORE_SCHEMA
+			   " are unlogged, so no ID can be generated until they are logged again.";
+	if (stored->has_lost_until)
+		return "The sequence " STORE_SCHEMA
+			   ".reserved_until was set by hand, so IDs will go on from the clock. If that is behind, call snowflake_advance() with the largest ID in use.";
+	return NULL;
 }
 
 /* All that is wrong with a database whose layout is known, or NULL. */
@@ -86,12 +89,11 @@ list_problems(const StoredState *stored, const CounterStatus *status)
 {
 	const char *problems[] = {
 		store_problem(stored),
-		status->was_moved ? MOVED_RESERVATION " " MOVED_RESERVATION_HINT : NULL,
 		lifetime_problem(&stored->layout, status->next_ms),
 		clock_problem(status),
-		stored->pinned ? settings_conflict(&stored->layout) : NULL,
+		stored->pinned ? layout_settings_conflict(&stored->layout) : NULL,
 		machine_id_look_up(&stored->layout).problem,
-		citus_problem(stored),
+		undeclared_layout_problem(stored),
 	};
 	const char *list = NULL;
 
@@ -101,28 +103,13 @@ list_problems(const StoredState *stored, const CounterStatus *status)
 	return list;
 }
 
-/* Sets the layout to go by.  If there is none, says why and sets the default. */
-static const char *
-find_layout(StoredState *stored)
-{
-	const char *problem = NULL;
-
-	if (stored->fault)
-		problem = store_problem(stored);
-	else if (!stored->pinned)
-		problem = settings_try_layout(&stored->layout);
-
-	if (problem)
-		stored->layout = layout_default();
-	return problem;
-}
-
 PG_FUNCTION_INFO_V1(snowflake_status);
 Datum
 snowflake_status(PG_FUNCTION_ARGS)
 {
-	StoredState stored = reservation_read();
-	const char *problem = find_layout(&stored);
+	StoredState stored = store_read();
+	const char *problem =
+		stored.pinned ? NULL : first_layout_try(&stored.layout);
 	MachineId machine_id = machine_id_look_up(&stored.layout);
 	CounterStatus status;
 	Datum values[NUM_COLUMNS];
@@ -138,7 +125,9 @@ snowflake_status(PG_FUNCTION_ARGS)
 	values[COLUMN_LAYOUT] = LayoutGetDatum(&stored.layout);
 	values[COLUMN_PINNED] = BoolGetDatum(stored.pinned);
 	values[COLUMN_MACHINE_ID] = Int32GetDatum(machine_id.number);
-	nulls[COLUMN_MACHINE_ID] = machine_id.number == NO_MACHINE_ID;
+	values[COLUMN_MACHINE_ID_SOURCE] = CStringGetTextDatum(machine_id_source());
+	nulls[COLUMN_MACHINE_ID] = nulls[COLUMN_MACHINE_ID_SOURCE] =
+		machine_id.number == NO_MACHINE_ID;
 	values[COLUMN_EXHAUSTED_AT] =
 		TimestampTzGetDatum(ms_to_timestamp(layout_end_ms(&stored.layout)));
 	values[COLUMN_RESERVED_UNTIL] =

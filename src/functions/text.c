@@ -8,7 +8,8 @@
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 
-#include "layout/layout_text.h"
+#include "base/settings.h"
+#include "layout/layout.h"
 
 #define TEXT_LENGTH 13
 #define BITS_PER_DIGIT 5

@@ -17,10 +17,10 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 
+#include "base/settings.h"
 #include "generator/clock.h"
 #include "generator/counter.h"
 #include "generator/promotion.h"
-#include "settings.h"
 
 /*
  * A new reservation lies a second after the clock, so that it lasts that long.
@@ -159,17 +159,6 @@ starting_position(const StoredState *stored, int64 now)
 						  &stored->layout);
 }
 
-/* See counter_former_until().  The slot may still be that of the earlier store. */
-static int64
-former_until(const Counter *slot, const StoredState *stored)
-{
-	if (slot->database != MyDatabaseId)
-		return 0;
-	if (slot->relfilenumber == stored->relfilenumber)
-		return slot->former_until;
-	return Max(slot->former_until, slot->next.ms + 1);
-}
-
 /* Finds or makes the counter for what the locked store holds. */
 static Counter *
 load_counter(const StoredState *stored, int64 now)
@@ -178,20 +167,11 @@ load_counter(const StoredState *stored, int64 now)
 
 	if (counter == NULL)
 	{
-		/* A running counter knows better than such a value, but we do not. */
-		if (stored->was_moved)
-			ereport(LOG,
-					(errmsg("starting snowflake IDs of database %u from an altered reservation",
-							MyDatabaseId),
-					 errdetail(MOVED_RESERVATION),
-					 errhint(MOVED_RESERVATION_HINT)));
-
 		counter = shared_find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
 			.relfilenumber = stored->relfilenumber,
 			.until = -1,
-			.former_until = former_until(counter, stored),
 			.max_lead_us = PG_INT64_MIN,
 		};
 	}
@@ -246,8 +226,9 @@ next_position(Position unused, const Layout *layout, int64 now)
 	return next;
 }
 
-static bool
-is_far_ahead(int64 ms, int64 now)
+/* Is ms further ahead than a burst and a restart can explain? */
+bool
+counter_is_far_ahead(int64 ms, int64 now)
 {
 	return ms > now + settings_max_drift_ms() + DRIFT_MARGIN_MS;
 }
@@ -258,7 +239,8 @@ should_log_drift(Counter *counter, int64 now)
 {
 	if (counter->next.ms <= now)
 		counter->drift_logged = false;
-	else if (!counter->drift_logged && is_far_ahead(counter->next.ms, now))
+	else if (!counter->drift_logged &&
+			 counter_is_far_ahead(counter->next.ms, now))
 		return counter->drift_logged = true;
 	return false;
 }
@@ -434,31 +416,6 @@ counter_advance(const StoredState *stored, int64 ms)
 	return until;
 }
 
-/*
- * A time above the IDs that this database generated with an earlier store, as
- * far as this server remembers.  pg_restore --clean drops the store, and the
- * dump that it then loads may be older than the last ID.
- */
-int64
-counter_former_until(const StoredState *stored)
-{
-	int64 until;
-
-	lock_and_read_clock(stored);
-	until = former_until(shared_find_slot(), stored);
-	unlock();
-
-	return until;
-}
-
-/* For a reset, which decides what is to be remembered. */
-void
-counter_set_former_until(const StoredState *stored, int64 until)
-{
-	load_counter(stored, lock_and_read_clock(stored))->former_until = until;
-	unlock();
-}
-
 /* Changes no counter, so it serves a standby and an unpinned database too. */
 CounterStatus
 counter_status(const StoredState *stored)
@@ -468,7 +425,6 @@ counter_status(const StoredState *stored)
 	Position unused = counter ? counter->next : starting_position(stored, now);
 	CounterStatus status = {
 		.now = now,
-		.was_moved = counter == NULL && stored->was_moved,
 		.clock_has_leapt = shared_state()->clock.has_leapt,
 		.clock_regressions = shared_state()->clock.regressions,
 		.waits = shared_state()->waits,
@@ -478,7 +434,6 @@ counter_status(const StoredState *stored)
 	unlock();
 
 	status.next_ms = next_position(unused, &stored->layout, now).ms;
-	status.far_ahead = is_far_ahead(status.next_ms, now);
 
 	return status;
 }

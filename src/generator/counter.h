@@ -6,12 +6,7 @@
 #define SNOWFLAKE_COUNTER_H
 
 #include "generator/shared.h"
-#include "state/store.h"
-
-#define MOVED_RESERVATION                                                     \
-	"The sequence " STORE_SCHEMA ".reserved_until was set by hand."
-#define MOVED_RESERVATION_HINT                                                \
-	"If it was set back, call snowflake_advance() with the largest ID in use."
+#include "store/store.h"
 
 /* Sequence numbers of one millisecond that belong to one backend. */
 typedef struct Batch
@@ -33,9 +28,7 @@ typedef struct CounterStatus
 {
 	int64 now;
 	int64 next_ms; /* the time that an ID generated now would have */
-	bool far_ahead;
 	bool clock_has_leapt;
-	bool was_moved; /* must a new counter start from somebody's setval()? */
 	int64 clock_regressions;
 	int64 waits;
 } CounterStatus;
@@ -46,8 +39,7 @@ extern void counter_wait(bool is_first);
 extern int64 counter_reserve(const StoredState *stored, int64 slack);
 extern int64 counter_reserve_early(const StoredState *stored, int64 margin);
 extern int64 counter_advance(const StoredState *stored, int64 ms);
-extern int64 counter_former_until(const StoredState *stored);
-extern void counter_set_former_until(const StoredState *stored, int64 until);
+extern bool counter_is_far_ahead(int64 ms, int64 now);
 extern CounterStatus counter_status(const StoredState *stored);
 
 /* Has nobody taken a batch or advanced a counter since this one was taken? */

@@ -12,13 +12,14 @@
 
 #include "miscadmin.h"
 
+#include "base/rights.h"
 #include "generator/clock.h"
 #include "generator/counter.h"
 #include "generator/generate.h"
+#include "generator/layout_settings.h"
 #include "generator/machine_id.h"
+#include "generator/reservation.h"
 #include "generator/statement.h"
-#include "settings.h"
-#include "state/reservation.h"
 
 /* Longer batches are no faster, and they leave a shared index half empty. */
 #define MAX_BATCH_LENGTH 64
@@ -67,7 +68,7 @@ take_batch(int32 machine_id)
 
 		if (reservation_known()->pinned)
 		{
-			settings_warn_of_conflict(&backend.layout);
+			layout_settings_warn_of_conflict(&backend.layout);
 			result = counter_take(reservation_known(), backend.length,
 								  &backend.batch);
 		}
@@ -174,7 +175,7 @@ snowflake_nextval(PG_FUNCTION_ARGS)
 							statement_is_outermost() && !statement_is_fetch()));
 }
 
-/* nextval_twin(), which copy.c swaps in.  The symbol has the name that 1.0 gave it. */
+/* What planner/copy.c makes COPY call in place of snowflake_nextval(). */
 PG_FUNCTION_INFO_V1(snowflake_nextval_in_copy);
 Datum
 snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
@@ -182,7 +183,7 @@ snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
 	/* Old minor releases let SQL pass NULL for an "internal" argument. */
 	if (PG_ARGISNULL(0))
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("nextval_twin() cannot be called from SQL"),
+						errmsg("nextval_in_copy() cannot be called from SQL"),
 						errhint("Call snowflake_nextval().")));
 
 	PG_RETURN_INT64(next_id(fcinfo, 1, true));

@@ -20,11 +20,11 @@
 #include "utils/inet.h"
 #include "utils/inval.h"
 
-#include "citus.h"
+#include "base/citus.h"
+#include "base/settings.h"
 #include "generator/machine_id.h"
+#include "generator/reservation.h"
 #include "layout/layout_text.h"
-#include "settings.h"
-#include "state/reservation.h"
 
 #define DIGITS "0123456789"
 #define HOSTNAME "hostname"
@@ -251,7 +251,7 @@ machine_id_look_up(const Layout *layout)
 		return failure(ERRCODE_INVALID_PARAMETER_VALUE, unreadable);
 
 	rule = parse_rule(setting.text);
-	if (rule.form == FORM_UNSET && citus_group_id() != NOT_CITUS)
+	if (rule.form == FORM_UNSET && citus_is_installed())
 		return with_context(number_if_it_fits(citus_group_id(), bits),
 							"The machine id is this Citus node's group id.");
 
@@ -260,6 +260,18 @@ machine_id_look_up(const Layout *layout)
 									"Other Citus workers may have that number too, since it does not come from this server's configuration.") :
 							apply_rule(&rule, bits),
 						describe_setting(setting.text));
+}
+
+/* Where a machine id that machine_id_look_up() found comes from. */
+const char *
+machine_id_source(void)
+{
+	Form form = parse_rule(setting.text).form;
+
+	return form == FORM_NUMBER	 ? "setting" :
+		   form == FORM_HOSTNAME ? HOSTNAME :
+		   form == FORM_NETWORK	 ? "network" :
+								   "citus";
 }
 
 /* The slow part of machine_id_own(). */
@@ -306,8 +318,13 @@ judge_setting(const TextSetting *self, const char *text, GucSource source)
 	Rule rule = parse_rule(text);
 	int bits = GENERATOR_LIMITS.machine_bits;
 
-	if (source == PGC_S_FILE && store_exists() && reservation_read().pinned)
-		bits = reservation_read().layout.machine_bits;
+	if (source == PGC_S_FILE && store_exists())
+	{
+		StoredState stored = store_read();
+
+		if (stored.pinned)
+			bits = stored.layout.machine_bits;
+	}
 	else if (source != PGC_S_FILE &&
 			 (rule.form == FORM_HOSTNAME || rule.form == FORM_NETWORK))
 		return NULL;

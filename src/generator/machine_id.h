@@ -18,6 +18,7 @@ typedef struct MachineId
 
 extern void machine_id_init(void);
 extern MachineId machine_id_look_up(const Layout *layout);
+extern const char *machine_id_source(void);
 extern int32 machine_id_require(void);
 extern void machine_id_check_argument(int32 number);
 

@@ -11,9 +11,9 @@
 #include "access/xlog.h"
 #include "replication/walreceiver.h"
 
+#include "base/settings.h"
 #include "generator/clock.h"
 #include "generator/promotion.h"
-#include "settings.h"
 
 /* An idle server still writes WAL this long after its last commit. */
 #define QUIET_WAL_MS (15 * MS_PER_SECOND)

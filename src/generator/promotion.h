@@ -5,7 +5,7 @@
 #ifndef SNOWFLAKE_PROMOTION_H
 #define SNOWFLAKE_PROMOTION_H
 
-#include "state/store.h"
+#include "store/store.h"
 
 extern int64 promotion_first_safe_ms(const StoredState *stored, int64 now);
 

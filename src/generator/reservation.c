@@ -12,18 +12,15 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "commands/dbcommands.h"
-#include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
 
 #include "generator/clock.h"
 #include "generator/counter.h"
-#include "settings.h"
-#include "state/reservation.h"
+#include "generator/first_layout.h"
+#include "generator/reservation.h"
 
 /* Twice the default wal_writer_delay. */
 #define LOOK_AHEAD_MS 400
@@ -49,7 +46,7 @@ static void
 forget_transaction(XactEvent event, void *arg)
 {
 	known_lock_mode = NoLock;
-	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
+	if (event != XACT_EVENT_PRE_COMMIT)
 		was_used = false;
 }
 
@@ -67,37 +64,6 @@ reservation_init(void)
 	CacheRegisterRelcacheCallback(forget_on_invalidation, (Datum) 0);
 	RegisterXactCallback(forget_transaction, NULL);
 	RegisterSubXactCallback(forget_lock_on_rollback, NULL);
-}
-
-/*
- * PreventCommandIfReadOnly(), with a hint.  Some releases let a session on a
- * standby clear XactReadOnly.
- */
-void
-check_can_write(const char *action)
-{
-	if (XactReadOnly || RecoveryInProgress())
-		ereport(ERROR,
-				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				 errmsg("cannot execute %s in a read-only transaction", action),
-				 RecoveryInProgress() ?
-					 errhint("Connect to the primary server.") :
-					 errhint("Use a read-write transaction.")));
-	if (IsParallelWorker())
-		PreventCommandIfParallelMode(action);
-}
-
-/* For what only the database's owner may change. */
-void
-check_owns_database(const char *action)
-{
-	if (!object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId()))
-		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-						errmsg("permission denied to execute %s", action),
-						errhint("Connect as the owner of database \"%s\".",
-								get_database_name(MyDatabaseId))));
-	check_can_write(action);
-	PreventCommandIfParallelMode(action);
 }
 
 /*
@@ -132,41 +98,17 @@ reservation_flushed_lsn(void)
 	return flushed_lsn;
 }
 
-/* What the store holds now, flushed or not.  Works on a standby. */
-StoredState
-reservation_read(void)
-{
-	Store store;
-	StoredState stored;
-
-	store_open(&store, BUFFER_LOCK_SHARE, &stored);
-	store_close(&store);
-
-	return stored;
-}
-
-/* The database's layout, or that of the settings until one is pinned. */
+/* The database's layout or, until one is pinned, the one that a first ID pins. */
 Layout
 reservation_layout(void)
 {
 	reservation_hold(STORE_READ_LOCK);
 	if (!known_state.pinned)
 	{
-		StoredState stored = reservation_read();
-
-		store_check(&stored, false);
-		known_state = stored;
+		known_state = store_read();
 		known_state.until = 0;
 	}
-	return known_state.pinned ? known_state.layout : settings_layout();
-}
-
-/* IDs below this are keys from before an adoption, and have no time. */
-int64
-reservation_first_dated_id(void)
-{
-	(void) reservation_layout();
-	return known_state.first_dated_id;
+	return known_state.pinned ? known_state.layout : first_layout();
 }
 
 /* counter_reserve() or one of its kind. */
@@ -188,7 +130,7 @@ update(const Layout *layout, MoveCounter move, int64 arg)
 	shared_attach(); /* now, rather than with the pages locked */
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
-	store_check(&before, true);
+	store_check_logged(&before);
 
 	after = before;
 	after.pinned = true;
@@ -197,7 +139,7 @@ update(const Layout *layout, MoveCounter move, int64 arg)
 	until = move(&after, arg);
 
 	after.until = Max(before.until, until);
-	if (!before.is_written || after.until != before.until)
+	if (!before.pinned || !before.is_written || after.until != before.until)
 		store_write(&store, &after);
 	store_close(&store);
 
@@ -219,6 +161,11 @@ update_durably(const Layout *layout, MoveCounter move, int64 arg)
 void
 reservation_renew(const Layout *layout, int64 slack)
 {
+	StoredState known = known_state;
+
+	citus_check_layout(&known);
+	if (!known.pinned)
+		first_layout_check(layout);
 	update_durably(layout, counter_reserve, slack);
 }
 

@@ -6,7 +6,7 @@
 #define SNOWFLAKE_RESERVATION_H
 
 #include "generator/clock.h"
-#include "state/store.h"
+#include "store/store.h"
 
 /* How far ahead of the clock snowflake_advance() will go. */
 #define MAX_ADVANCE_MS MS_PER_DAY
@@ -16,14 +16,10 @@ extern StoredState known_state;
 extern LOCKMODE known_lock_mode;
 
 extern void reservation_init(void);
-extern void check_can_write(const char *action);
-extern void check_owns_database(const char *action);
 extern void reservation_hold(LOCKMODE mode);
 extern bool reservation_was_used(void);
 extern XLogRecPtr reservation_flushed_lsn(void);
-extern StoredState reservation_read(void);
 extern Layout reservation_layout(void);
-extern int64 reservation_first_dated_id(void);
 extern void reservation_renew(const Layout *layout, int64 slack);
 extern void reservation_look_ahead(void);
 extern Layout reservation_advance(const Layout *layout, int64 ms);

@@ -12,8 +12,8 @@
 
 #include "miscadmin.h"
 
+#include "base/version.h"
 #include "generator/shared.h"
-#include "snowflake.h"
 
 SharedState *shared_state_pointer = NULL;
 

@@ -25,12 +25,11 @@ typedef struct Position
 typedef struct Counter
 {
 	Oid database;
-	Oid relfilenumber;	/* of the store that it was started from */
-	Position next;		/* the first that is not handed out */
-	int64 until;		/* it may use the time from next up to this */
-	int64 former_until; /* see counter_former_until() */
-	int64 max_lead_us;	/* see may_move_on() */
-	uint64 last_use;	/* SharedState.uses at that time */
+	Oid relfilenumber; /* of the store that it was started from */
+	Position next;	   /* the first that is not handed out */
+	int64 until;	   /* it may use the time from next up to this */
+	int64 max_lead_us; /* see may_move_on() */
+	uint64 last_use;   /* SharedState.uses at that time */
 	bool drift_logged;
 } Counter;
 

@@ -1,10 +1,10 @@
 /*
- * commit.h
- *	  What is left to do when a transaction that generated IDs commits.
+ * sync_standby.h
+ *	  Making a commit wait until a synchronous standby has the reservation.
  */
-#ifndef SNOWFLAKE_COMMIT_H
-#define SNOWFLAKE_COMMIT_H
+#ifndef SNOWFLAKE_SYNC_STANDBY_H
+#define SNOWFLAKE_SYNC_STANDBY_H
 
-extern void commit_init(void);
+extern void sync_standby_init(void);
 
-#endif /* SNOWFLAKE_COMMIT_H */
+#endif /* SNOWFLAKE_SYNC_STANDBY_H */

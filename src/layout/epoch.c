@@ -9,7 +9,7 @@
 
 #include "miscadmin.h"
 
-#include "generator/clock.h"
+#include "base/millis.h"
 #include "layout/epoch.h"
 #include "layout/layout.h"
 
@@ -182,7 +182,7 @@ epoch_to_date(int64 epoch)
 }
 
 static const char *
-lookalike(int64 number)
+mistaken_for(int64 number)
 {
 	int64 month = number / 100 % 100;
 	int64 day = number % 100;
@@ -202,10 +202,10 @@ lookalike(int64 number)
  * but were far more likely meant as something else.  Says so, or returns NULL.
  */
 const char *
-epoch_slip(int64 epoch)
+epoch_lookalike_problem(int64 epoch)
 {
-	if (lookalike(epoch) == NULL)
+	if (mistaken_for(epoch) == NULL)
 		return NULL;
 	return psprintf("The epoch looks like %s, but a number is read as Unix milliseconds.",
-					lookalike(epoch));
+					mistaken_for(epoch));
 }

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "layout/layout.h"
+#include "layout/layout_text.h"
 
 #define DEFAULT_EPOCH_MS INT64CONST(1672531200000) /* 2023-01-01 */
 
@@ -32,6 +32,12 @@ Layout
 layout_default(void)
 {
 	return layout_names()[0].layout;
+}
+
+bool
+layout_is_default(const Layout *layout)
+{
+	return layout_equal(layout, &layout_names()[0].layout);
 }
 
 static bool
@@ -76,4 +82,14 @@ layout_reject_negative_id(int64 id)
 			(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 			 errmsg("snowflake ID %lld is negative", (long long) id),
 			 errhint("Pass only IDs that a snowflake generator made; their sign bit is always clear.")));
+}
+
+void
+layout_refuse_to_pin(int sqlstate, const Layout *layout, const char *reason,
+					 const char *hint)
+{
+	ereport(ERROR, (errcode(sqlstate),
+					errmsg("cannot pin snowflake layout \"%s\"",
+						   layout_to_cstring(layout)),
+					errdetail("%s", reason), errhint("%s", hint)));
 }

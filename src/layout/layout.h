@@ -13,7 +13,8 @@
 #ifndef SNOWFLAKE_LAYOUT_H
 #define SNOWFLAKE_LAYOUT_H
 
-#include "compat.h"
+#include "base/compat.h"
+#include "base/millis.h"
 
 #define MAX_EPOCH_MS INT64CONST(253402300799999) /* the end of 9999 */
 #define MIN_SEQUENCE_BITS 1
@@ -57,11 +58,15 @@ typedef struct NamedLayout
 
 extern const NamedLayout *layout_names(void);
 extern Layout layout_default(void);
+extern bool layout_is_default(const Layout *layout);
 extern bool layout_is_valid(const Layout *layout);
 extern bool layout_can_generate(const Layout *layout);
 pg_noreturn extern void layout_reject_field(const char *field, int64 value,
 											int bits);
 pg_noreturn extern void layout_reject_negative_id(int64 id);
+pg_noreturn extern void layout_refuse_to_pin(int sqlstate, const Layout *layout,
+											 const char *reason,
+											 const char *hint);
 
 /*
  * A layout in one positive integer, as the SQL type and the store keep it.
@@ -209,6 +214,21 @@ layout_sequence_of(const Layout *layout, int64 id)
 {
 	return (int32) (id >> layout_sequence_shift(layout) &
 					field_max(layout->sequence_bits));
+}
+
+#define MIN_FIRST_DATED_ID (INT64CONST(1) << 32)
+#define MAX_FIRST_DATED_ID (INT64CONST(1) << 40)
+
+/*
+ * Under a database's own layout, smaller keys than this have no time.  They far
+ * more likely come from a sequence than from the layout's first hour.
+ */
+static inline int64
+layout_first_dated_id(const Layout *layout)
+{
+	int64 id = layout_pack(layout, layout->epoch + MS_PER_HOUR, 0, 0);
+
+	return Max(MIN_FIRST_DATED_ID, Min(id, MAX_FIRST_DATED_ID));
 }
 
 /* The first millisecond that no longer fits. */

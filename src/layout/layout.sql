@@ -1,4 +1,59 @@
 
+-- The layout type
+
+CREATE TYPE snowflake_layout;
+
+CREATE FUNCTION snowflake_internal.layout_in(cstring) RETURNS snowflake_layout
+    AS 'MODULE_PATHNAME', 'snowflake_layout_in' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_in IS 'text input of snowflake_layout';
+
+CREATE FUNCTION snowflake_internal.layout_out(snowflake_layout) RETURNS cstring
+    AS 'MODULE_PATHNAME', 'snowflake_layout_out' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_out IS 'text output of snowflake_layout';
+
+CREATE FUNCTION snowflake_internal.layout_recv(internal) RETURNS snowflake_layout
+    AS 'MODULE_PATHNAME', 'snowflake_layout_recv' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_recv IS 'binary input of snowflake_layout';
+
+CREATE FUNCTION snowflake_internal.layout_send(snowflake_layout) RETURNS bytea
+    AS 'int8send' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_send IS 'binary output of snowflake_layout';
+
+CREATE TYPE snowflake_layout (
+    INPUT = snowflake_internal.layout_in,
+    OUTPUT = snowflake_internal.layout_out,
+    RECEIVE = snowflake_internal.layout_recv,
+    SEND = snowflake_internal.layout_send,
+    LIKE = pg_catalog.int8
+);
+COMMENT ON TYPE snowflake_layout IS 'epoch and field widths of snowflake IDs';
+
+CREATE FUNCTION snowflake_internal.layout_eq(snowflake_layout, snowflake_layout) RETURNS boolean
+    AS 'int8eq' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_eq IS 'implementation of the = operator';
+
+CREATE FUNCTION snowflake_internal.layout_ne(snowflake_layout, snowflake_layout) RETURNS boolean
+    AS 'int8ne' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_ne IS 'implementation of the <> operator';
+
+CREATE OPERATOR = (
+    LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout,
+    FUNCTION = snowflake_internal.layout_eq, COMMUTATOR = =, NEGATOR = <>, HASHES, MERGES,
+    RESTRICT = pg_catalog.eqsel, JOIN = pg_catalog.eqjoinsel
+);
+COMMENT ON OPERATOR = (snowflake_layout, snowflake_layout) IS 'same layout';
+
+CREATE OPERATOR <> (
+    LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout,
+    FUNCTION = snowflake_internal.layout_ne, COMMUTATOR = <>, NEGATOR = =,
+    RESTRICT = pg_catalog.neqsel, JOIN = pg_catalog.neqjoinsel
+);
+COMMENT ON OPERATOR <> (snowflake_layout, snowflake_layout) IS 'different layouts';
+
+CREATE FUNCTION snowflake_internal.layout_names() RETURNS text[]
+    AS 'MODULE_PATHNAME', 'snowflake_layout_names' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_names IS 'the names that stand for layouts';
+
 -- Sorting and hashing layouts, for DISTINCT, GROUP BY and joins.  The order is
 -- that of the stored word, and has no further meaning.
 
@@ -61,18 +116,3 @@ CREATE OPERATOR CLASS snowflake_layout_ops DEFAULT FOR TYPE snowflake_layout USI
     FUNCTION 1 snowflake_internal.layout_hash;
 COMMENT ON OPERATOR CLASS snowflake_layout_ops USING hash IS 'hashes layouts';
 COMMENT ON OPERATOR FAMILY snowflake_layout_ops USING hash IS 'hashes layouts';
-
--- ALTER OPERATOR can set these only from PostgreSQL 17 on.
-UPDATE pg_catalog.pg_operator SET oprcanmerge = true, oprcanhash = true
-WHERE oid = '=(snowflake_layout, snowflake_layout)'::pg_catalog.regoperator::pg_catalog.oid;
-
-
--- Lengths of time as numbers of IDs
-
-CREATE FUNCTION snowflake_span(duration interval) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_span(interval) IS 'how many ID values a length of time covers';
-
-CREATE FUNCTION snowflake_span(duration interval, layout snowflake_layout) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_span(interval, snowflake_layout) IS 'how many ID values a length of time covers, under this layout';

@@ -11,9 +11,6 @@
 
 #include "layout/layout.h"
 
-/* No layout, ID or column name is nearly as long, however it is padded. */
-#define MAX_INPUT_LENGTH 1024
-
 #define BLANKS " \t\n\r\f\v"
 
 /* The fields that every layout must name.  Each also has a setting. */

@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "libpq/pqformat.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 
+#include "base/settings.h"
 #include "layout/layout_text.h"
 
 PG_FUNCTION_INFO_V1(snowflake_layout_in);
@@ -57,4 +61,17 @@ snowflake_layout_recv(PG_FUNCTION_ARGS)
 						errhint("Send the layout as text.")));
 
 	return LayoutGetDatum(&layout);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_layout_names);
+Datum
+snowflake_layout_names(PG_FUNCTION_ARGS)
+{
+	ArrayBuildState *names = NULL;
+
+	for (const NamedLayout *named = layout_names(); named->name; named++)
+		names = accumArrayResult(names, CStringGetTextDatum(named->name),
+								 false, TEXTOID, CurrentMemoryContext);
+
+	return makeArrayResult(names, CurrentMemoryContext);
 }

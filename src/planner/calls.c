@@ -17,7 +17,7 @@
 #include "utils/syscache.h"
 
 #include "planner/planner.h"
-#include "state/store.h"
+#include "store/store.h"
 
 /* The support function of snowflake_timestamp(), which marks it in any schema. */
 static Oid time_call_support = InvalidOid;

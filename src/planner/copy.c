@@ -4,11 +4,11 @@
  *
  * COPY inserts row by row if any default is volatile, because such a default
  * might read the table.  Only the server's own nextval() is exempt.  So while
- * COPY prepares its defaults, we replace the call with a twin: a function that
- * does the same work but is declared STABLE.
+ * COPY prepares its defaults, we replace the call with one of nextval_in_copy(),
+ * which does the same work but is declared STABLE.
  *
- * COPY still calls the twin for each row.  Other commands might not: ADD COLUMN
- * would give every row the same ID.  So nothing but COPY may get the twin.
+ * COPY still calls it for each row.  Other commands might not: ADD COLUMN would
+ * give every row the same ID.  So nothing but COPY may get that function.
  */
 #include "postgres.h"
 
@@ -32,39 +32,36 @@ is_preparing_copy(const SupportRequestSimplify *request)
 		   strcmp(CurrentMemoryContext->name, "COPY") == 0;
 }
 
-/* The twin's call, or NULL to keep the call of the request. */
+/* The call of nextval_in_copy(), or NULL to keep the call of the request. */
 Expr *
 copy_rewrite(const SupportRequestSimplify *request)
 {
 	const FuncExpr *call = request->fcall;
 	List *args;
-	Oid twin;
+	Oid function;
 
 	if (!is_preparing_copy(request))
 		return NULL;
 
 	/*
 	 * When the planner inlines a SQL function that uses an argument twice, it
-	 * repeats the argument, unless that is volatile or costly.  A repeated twin
+	 * repeats the argument, unless that is volatile or costly.  Repeating ours
 	 * would give two different IDs, so it is declared with a high COST.  That
 	 * number is multiplied by this setting, and protects nothing if it is zero.
 	 */
 	if (cpu_operator_cost <= 0)
 		return NULL;
 
-	/* SQL cannot make a value of type internal, and so cannot call the twin. */
+	/* SQL cannot make a value of type internal, and so cannot make this call. */
 	args = lcons(makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum),
 						   (Datum) 0, false, true),
 				 list_copy(call->args));
 
-	/* The twin has the second name until the extension is updated from 1.0. */
-	twin = find_internal_function("nextval_twin", args);
-	if (!OidIsValid(twin))
-		twin = find_internal_function("nextval_in_copy", args);
-
-	if (!OidIsValid(twin) || !may_execute(call->funcid) || !may_execute(twin))
+	function = find_internal_function("nextval_in_copy", args);
+	if (!OidIsValid(function) || !may_execute(call->funcid) ||
+		!may_execute(function))
 		return NULL;
 
-	return (Expr *) makeFuncExpr(twin, INT8OID, args, InvalidOid, InvalidOid,
-								 COERCE_EXPLICIT_CALL);
+	return (Expr *) makeFuncExpr(function, INT8OID, args, InvalidOid,
+								 InvalidOid, COERCE_EXPLICIT_CALL);
 }

@@ -6,8 +6,8 @@
  * it can stand in for the last sort key, where ties may come in any order, and
  * for one that the ID itself follows.
  *
- * Keys from before an adoption need care.  They are the smallest keys, but
- * their time is NULL, which normally sorts after every time.
+ * Under the database's layout, the smallest keys need care.  Their time is NULL,
+ * which normally sorts after every time.
  */
 #include "postgres.h"
 
@@ -20,7 +20,6 @@
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
-#include "state/reservation.h"
 
 /* Does anything but the final sort rely on the query's sort keys? */
 static bool
@@ -62,20 +61,6 @@ may_be_null(const Source *source, const Var *key)
 		   (rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE);
 }
 
-/* Can this call give NULL for a key that is not NULL? */
-static bool
-may_have_old_keys(PlannerInfo *root, const FuncExpr *call)
-{
-	if (list_length(call->args) > 1)
-		return false;
-
-	/* An adoption calls store_invalidate(), which must end a cached plan. */
-	root->glob->relationOids =
-		lappend_oid(root->glob->relationOids, store_invalidation_relid());
-
-	return reservation_first_dated_id() != 0;
-}
-
 /* The number by which a sort key refers to this expression. */
 static Index
 sort_reference(PlannerInfo *root, Expr *expr)
@@ -113,9 +98,9 @@ make_id_key(const Source *source, SortGroupClause *time_key,
 		time_key->sortop != sort_operator(TIMESTAMPTZOID, descending))
 		return NULL;
 
-	/* Old keys are the smallest, so their NULLs cannot sort after every time. */
+	/* The keys with no time are the smallest, so their NULLs cannot sort last. */
 	if (time_key->nulls_first == descending && !is_filtered &&
-		may_have_old_keys(source->root, (FuncExpr *) call))
+		list_length(((FuncExpr *) call)->args) == 1)
 		return NULL;
 
 	*id_key = *time_key;

@@ -12,13 +12,17 @@
  * to install the hook, even in a connection's first query.
  *
  * Two other jobs use the same entry points.  The hook serves min() and max() of
- * the type snowflake (marker.c), and the support function serves COPY (copy.c).
+ * the type snowflake (type_order.c), and the support function serves
+ * snowflake_nextval() too.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "optimizer/plancat.h"
 
+#include "base/citus.h"
+#include "generator/first_layout.h"
+#include "generator/reservation.h"
 #include "planner/planner.h"
 
 static get_relation_info_hook_type previous_hook;
@@ -48,7 +52,7 @@ static void
 on_relation_info(PlannerInfo *root, Oid table, bool inhparent, RelOptInfo *rel)
 {
 	/* Ours come first, so that other extensions see the rewritten query. */
-	marker_rewrite(root);
+	type_order_rewrite(root);
 	if (may_have_time_calls(root))
 		rewrite_time_calls(root, rel);
 
@@ -64,10 +68,23 @@ planner_init(void)
 }
 
 /*
- * The support function of both snowflake_nextval() and snowflake_timestamp().
- * They share this symbol because version 1.0 has no other, and a connection
- * that loaded 1.0 must still plan both after the extension is updated.
+ * A coordinator may send a call of snowflake_nextval() to its workers, which
+ * cannot know that they lack its layout.  So it must refuse while it plans.
  */
+static void
+check_coordinator(void)
+{
+	StoredState known;
+
+	if (citus_group_id() != CITUS_COORDINATOR)
+		return;
+
+	(void) reservation_layout();
+	known = *reservation_known();
+	citus_check_layout(&known);
+}
+
+/* The support function of both snowflake_nextval() and snowflake_timestamp(). */
 PG_FUNCTION_INFO_V1(snowflake_nextval_support);
 Datum
 snowflake_nextval_support(PG_FUNCTION_ARGS)
@@ -79,7 +96,10 @@ snowflake_nextval_support(PG_FUNCTION_ARGS)
 		PG_RETURN_POINTER(NULL);
 
 	if (request->fcall->funcresulttype != TIMESTAMPTZOID)
+	{
+		check_coordinator();
 		PG_RETURN_POINTER(copy_rewrite(request));
+	}
 
 	note_time_call(request, fcinfo->flinfo->fn_oid);
 	PG_RETURN_POINTER(NULL);

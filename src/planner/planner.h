@@ -8,7 +8,7 @@
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 
-#include "compat.h"
+#include "base/compat.h"
 
 /* A relation of the query that is being planned, and what we learn about it. */
 typedef struct Source
@@ -45,7 +45,7 @@ extern void sort_as_bigint(SortGroupClause *key, bool descending);
 extern Expr *copy_rewrite(const SupportRequestSimplify *request);
 extern void filters_rewrite(Source *source);
 extern List *filters_rewrite_list(const Source *source, List *clauses);
-extern void marker_rewrite(PlannerInfo *root);
+extern void type_order_rewrite(PlannerInfo *root);
 extern void min_max_rewrite(const Source *source);
 extern void order_rewrite(const Source *source);
 extern void union_rewrite(PlannerInfo *root, RelOptInfo *parent);

@@ -1,6 +1,5 @@
 
-
--- Time filters (src/planner/planner.c)
+-- The bounds that time filters become (bounds.c)
 
 CREATE FUNCTION snowflake_internal.first_id(t timestamptz, inclusive boolean) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_first_id' LANGUAGE C STABLE STRICT PARALLEL SAFE;
@@ -26,15 +25,25 @@ CREATE FUNCTION snowflake_internal.instant(date) RETURNS timestamptz
     AS 'MODULE_PATHNAME', 'snowflake_date_instant' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowflake_internal.instant(date) IS 'a cast to timestamptz that cannot overflow';
 
-CREATE FUNCTION snowflake_internal.timestamp_support(internal) RETURNS internal
+-- Batched COPY.  copy.c explains these two and their COST.
+
+CREATE FUNCTION snowflake_internal.nextval_in_copy(internal, machine_id integer) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_nextval_in_copy' LANGUAGE C STABLE PARALLEL UNSAFE COST 100;
+COMMENT ON FUNCTION snowflake_internal.nextval_in_copy(internal, integer) IS 'snowflake_nextval(integer) as COPY calls it';
+
+CREATE FUNCTION snowflake_internal.nextval_in_copy(internal) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_nextval_in_copy' LANGUAGE C STABLE PARALLEL UNSAFE COST 100;
+COMMENT ON FUNCTION snowflake_internal.nextval_in_copy(internal) IS 'snowflake_nextval() as COPY calls it';
+
+-- Where the planner calls us (planner.c)
+
+CREATE FUNCTION snowflake_internal.planner_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'snowflake_nextval_support' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.timestamp_support IS 'planner support that lets a search by time use the key''s index';
+COMMENT ON FUNCTION snowflake_internal.planner_support IS 'lets COPY batch its inserts, and a search by time use the key''s index';
 
--- A connection that still has the library of 1.0 takes that support function
--- for snowflake_nextval()'s, and during a COPY would replace the call with a
--- twin.  It looks the twins up by name, so under a new name it finds none.
-ALTER FUNCTION snowflake_internal.nextval_in_copy(internal) RENAME TO nextval_twin;
-ALTER FUNCTION snowflake_internal.nextval_in_copy(internal, integer) RENAME TO nextval_twin;
-
-ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.timestamp_support;
-ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.timestamp_support;
+ALTER FUNCTION snowflake_nextval(integer) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_nextval() SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_id(integer) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_id() SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.planner_support;

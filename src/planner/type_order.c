@@ -1,11 +1,11 @@
 /*
- * marker.c
+ * type_order.c
  *	  Lets min() and max() of the type snowflake use an index.
  *
  * For max(id), the planner tries "ORDER BY id USING op LIMIT 1", where op is
  * the aggregate's sort operator.  That operator must be declared for snowflake,
- * but an index on the column is sorted by the operators of bigint.  So ours is
- * only a marker, which we replace while the planner tries that query.
+ * but an index on the column is sorted by the operators of bigint.  So we put
+ * those in place of ours while the planner tries that query.
  */
 #include "postgres.h"
 
@@ -15,10 +15,10 @@
 #include "utils/syscache.h"
 
 #include "planner/planner.h"
-#include "state/store.h"
+#include "store/store.h"
 
 static bool
-is_marker(Oid sortop, const char *name)
+is_our_operator(Oid sortop, const char *name)
 {
 	HeapTuple tuple = SearchSysCache1(OPEROID, ObjectIdGetDatum(sortop));
 	Form_pg_operator form;
@@ -35,7 +35,7 @@ is_marker(Oid sortop, const char *name)
 }
 
 void
-marker_rewrite(PlannerInfo *root)
+type_order_rewrite(PlannerInfo *root)
 {
 	SortGroupClause *sort;
 	bool is_max;
@@ -45,8 +45,8 @@ marker_rewrite(PlannerInfo *root)
 		return;
 
 	sort = linitial(root->parse->sortClause);
-	is_max = is_marker(sort->sortop, "#>");
-	if (!is_max && !is_marker(sort->sortop, "#<"))
+	is_max = is_our_operator(sort->sortop, "#>");
+	if (!is_max && !is_our_operator(sort->sortop, "#<"))
 		return;
 
 	sort_as_bigint(sort, is_max);

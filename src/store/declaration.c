@@ -1,20 +1,21 @@
 /*
  * declaration.c
- *	  The function snowflake_pin.layout(), which carries the layout with the schema.
+ *	  The function snowflake_pin.layout(), which carries a layout with the schema.
  *
- * A sequence's value is data, and belongs to one server.  But the layout must
- * reach a restored database before its first row, and every Citus worker.  So
- * we also declare it as the body of a function that is no member of the
- * extension.  pg_dump and Citus copy that as they would any other:
+ * A sequence's value is data, and belongs to one server.  But a layout other
+ * than the default must reach a restored database before its first row, and
+ * every Citus worker.  So snowflake_pin() also declares it, as the body of a
+ * function that is no member of the extension.  pg_dump and Citus copy that as
+ * they would any other:
  *
  *	  CREATE FUNCTION snowflake_pin.layout() RETURNS text LANGUAGE snowflake_pin
- *		  AS 'epoch=1672531200000 machine_bits=10 sequence_bits=12';
+ *		  AS 'epoch=1288834974657 machine_bits=10 sequence_bits=12';
  *
  * It has a language of its own only for the sake of the validator, by which we
  * learn that one has arrived.  See restore.c.
  *
- * A script that drops all functions but those of extensions drops ours too.  So
- * the comment on the language keeps a copy of the body, which no dump carries.
+ * Whoever may restore a dump owns that schema, and can put anything there.  So
+ * we never call the function, and read it only if it is in our language.
  */
 #include "postgres.h"
 
@@ -23,46 +24,37 @@
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
-#include "catalog/pg_extension.h"
-#include "catalog/pg_language.h"
 #include "catalog/pg_type.h"
 #include "commands/alter.h"
-#include "commands/comment.h"
 #include "commands/extension.h"
 #include "commands/proclang.h"
 #include "executor/spi.h"
 #include "parser/parser.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
-#include "citus.h"
+#include "base/citus.h"
+#include "base/settings.h"
 #include "layout/layout_text.h"
-#include "state/declaration.h"
+#include "store/declaration.h"
 
 #define SCHEMA "snowflake_pin"
 #define LANGUAGE "snowflake_pin"
-#define FIRST_DATED_ID " first_dated_id="
-#define COMMENT "only for " DECLARATION
-#define COMMENT_WITH_COPY COMMENT ", which says: "
-
-static bool is_being_written = false;
 
 static void
 parse_body(char *body, Declaration *declaration)
 {
-	char *bound = strstr(body, FIRST_DATED_ID);
+	/* A dump of version 1.1 may have this after the layout. */
+	char *extra = strstr(body, " first_dated_id=");
 
 	declaration->has_layout = body[0] != '\0';
-	if (bound != NULL)
-		*bound = '\0';
+	if (extra != NULL)
+		*extra = '\0';
 
 	if (declaration->has_layout &&
-		(layout_parse(body, &declaration->layout) != NULL ||
-		 !layout_can_generate(&declaration->layout) ||
-		 (bound != NULL && (!parse_decimal(bound + strlen(FIRST_DATED_ID),
-										   &declaration->first_dated_id) ||
-							declaration->first_dated_id < 0))))
+		(strlen(body) > MAX_INPUT_LENGTH ||
+		 layout_parse(body, &declaration->layout) != NULL ||
+		 !layout_can_generate(&declaration->layout)))
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
 				 errmsg("invalid body of function %s", DECLARATION),
@@ -85,34 +77,18 @@ body_of(Oid function)
 	return body;
 }
 
-/* The last declaration that was accepted, whether or not its function is there. */
-Declaration
-declaration_read_copy(void)
+/* Not while the extension is at 1.0. */
+bool
+declaration_is_possible(void)
 {
-	Oid language = get_language_oid(LANGUAGE, true);
-	Declaration declaration = {.is_possible = OidIsValid(language)};
-	char *comment = GetComment(language, LanguageRelationId, 0);
-	size_t length = strlen(COMMENT_WITH_COPY);
-
-	if (comment != NULL && strncmp(comment, COMMENT_WITH_COPY, length) == 0)
-		parse_body(comment + length, &declaration);
-	return declaration;
-}
-
-void
-declaration_keep_copy(Oid function)
-{
-	char *body = body_of(function);
-
-	CreateComments(get_language_oid(LANGUAGE, false), LanguageRelationId, 0,
-				   body[0] ? psprintf("%s%s", COMMENT_WITH_COPY, body) :
-							 COMMENT);
+	return OidIsValid(get_language_oid(LANGUAGE, true));
 }
 
 Declaration
 declaration_read(void)
 {
-	Declaration declaration = {.is_possible = true};
+	Oid language = get_language_oid(LANGUAGE, true);
+	Declaration declaration = {.is_possible = OidIsValid(language)};
 	HeapTuple tuple =
 		SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum("layout"),
 						PointerGetDatum(buildoidvector(NULL, 0)),
@@ -120,20 +96,19 @@ declaration_read(void)
 	Form_pg_proc function;
 
 	if (!HeapTupleIsValid(tuple))
-		return declaration_read_copy();
+		return declaration;
 
-	/* Only a superuser can make a language, while many can make a schema. */
 	function = (Form_pg_proc) GETSTRUCT(tuple);
-	if (function->prolang == get_language_oid(LANGUAGE, true) &&
-		function->prorettype == TEXTOID && !function->proretset)
+	if (function->prolang == language && function->prorettype == TEXTOID &&
+		!function->proretset)
+	{
 		declaration.function = function->oid;
-	declaration.is_new =
-		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+		declaration.is_new =
+			TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+		parse_body(body_of(function->oid), &declaration);
+	}
 	ReleaseSysCache(tuple);
 
-	if (!OidIsValid(declaration.function))
-		return declaration_read_copy();
-	parse_body(body_of(declaration.function), &declaration);
 	return declaration;
 }
 
@@ -146,34 +121,31 @@ snowflake_declaration_handler(PG_FUNCTION_ARGS)
 }
 
 /*
- * Is there a layout that this server should declare, and has not?  Citus does
- * not copy a function from before it was installed.  Its workers can declare
- * nothing themselves.
+ * Does this layout need a declaration that it does not have?  One from before
+ * Citus was installed does not count, since Citus does not copy it.
  */
 bool
-declaration_is_missing(const StoredState *stored)
+declaration_is_missing(const Layout *layout)
 {
-	if (!stored->pinned || stored->fault || citus_is_worker())
+	Declaration declaration;
+
+	if (layout_is_default(layout))
 		return false;
-	if (!OidIsValid(stored->declaration))
-		return declaration_read().is_possible;
-	return citus_group_id() == CITUS_COORDINATOR &&
-		   !citus_distributes_function(stored->declaration);
+
+	declaration = declaration_read();
+	return declaration.is_possible &&
+		   (!declaration.has_layout ||
+			!layout_equal(layout, &declaration.layout) ||
+			(citus_is_installed() &&
+			 !citus_distributes_function(declaration.function)));
 }
 
-/* Keeps other writers, and DROP EXTENSION, out until the transaction ends. */
-bool
-declaration_lock(bool wait)
+typedef struct Caller
 {
-	Oid extension = get_extension_oid("snowflake", false);
-
-	if (!wait)
-		return ConditionalLockDatabaseObject(ExtensionRelationId, extension, 0,
-											 ShareUpdateExclusiveLock);
-	LockDatabaseObject(ExtensionRelationId, extension, 0,
-					   ShareUpdateExclusiveLock);
-	return true;
-}
+	Oid user;
+	int security;
+	int nest_level;
+} Caller;
 
 static void
 set_for_now(const char *name, const char *value)
@@ -183,33 +155,45 @@ set_for_now(const char *name, const char *value)
 }
 
 /*
- * Any role's first ID may bring us here, so we act as a superuser, and let none
- * of the caller's objects or event triggers take part.  The command goes
- * through SPI, so that Citus sees it.  An abort restores user and settings.
+ * The caller need not own our schema here, nor the database on each Citus
+ * worker.  None of its objects may take part, and no event trigger.
  */
+static Caller
+become_superuser(void)
+{
+	Caller caller = {.nest_level = NewGUCNestLevel()};
+
+	GetUserIdAndSecContext(&caller.user, &caller.security);
+	SetUserIdAndSecContext(superuser() ? caller.user : BOOTSTRAP_SUPERUSERID,
+						   caller.security | SECURITY_LOCAL_USERID_CHANGE);
+	set_for_now("search_path", "pg_catalog, pg_temp");
+	set_for_now("session_replication_role", "replica");
+	return caller;
+}
+
+/* After an error, the rollback does this. */
+static void
+become_caller(const Caller *caller)
+{
+	AtEOXact_GUC(false, caller->nest_level);
+	SetUserIdAndSecContext(caller->user, caller->security);
+}
+
+/* The command goes through SPI, so that Citus sees it. */
 static void
 execute(const char *command)
 {
-	int nest_level = NewGUCNestLevel();
 	bool was_creating_extension = creating_extension;
-	Oid user;
-	int security;
-
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(superuser() ? user : BOOTSTRAP_SUPERUSERID,
-						   security | SECURITY_LOCAL_USERID_CHANGE);
-	set_for_now("search_path", "pg_catalog, pg_temp");
-	set_for_now("session_replication_role", "replica");
+	Caller caller = become_superuser();
 
 	/* Else Citus refuses after parallel work, in case a table depends on us. */
-	if (citus_group_id() != NOT_CITUS)
+	if (citus_is_installed())
 		set_for_now("citus.enforce_foreign_key_restrictions", "off");
 
 	PG_TRY();
 	{
-		/* Called from an extension's script, we must not become its member. */
+		/* If an extension's script pins, the function must not become its member. */
 		creating_extension = false;
-		is_being_written = true;
 
 		SPI_connect();
 		if (SPI_execute(command, false, 0) != SPI_OK_UTILITY)
@@ -219,12 +203,10 @@ execute(const char *command)
 	PG_FINALLY();
 	{
 		creating_extension = was_creating_extension;
-		is_being_written = false;
 	}
 	PG_END_TRY();
 
-	AtEOXact_GUC(false, nest_level);
-	SetUserIdAndSecContext(user, security);
+	become_caller(&caller);
 }
 
 static void
@@ -234,38 +216,26 @@ write_body(const char *body)
 					 DECLARATION, LANGUAGE, quote_literal_cstr(body)));
 }
 
-/* Unlike a change to the sequences, this is undone by a rollback. */
+/* The validator then pins the layout, here and on every Citus worker. */
 void
-declaration_write(const Layout *layout, int64 first_dated_id)
+declaration_write(const Layout *layout)
 {
-	char *body = layout_to_cstring(layout);
-
-	/* The bound only rises, and another may have raised it while we waited. */
-	declaration_lock(true);
-	first_dated_id = Max(first_dated_id, declaration_read().first_dated_id);
-
-	write_body(first_dated_id == 0 ? body :
-									 psprintf("%s%s%lld", body, FIRST_DATED_ID,
-											  (long long) first_dated_id));
+	write_body(layout_to_cstring(layout));
 }
 
-/* A worker does not notice a DROP, so an empty body first tells it to reset. */
 void
 declaration_drop(void)
 {
-	if (citus_is_worker() || !declaration_read().is_possible)
-		return;
-
-	declaration_lock(true);
-	write_body("");
-	execute("DROP FUNCTION " DECLARATION);
+	if (OidIsValid(declaration_read().function))
+		execute("DROP FUNCTION " DECLARATION);
 }
 
-/* Is the validator running for one of our own commands? */
-bool
-declaration_is_being_written(void)
+/* A worker does not notice a DROP, so an empty body tells it to reset. */
+void
+declaration_reset_workers(void)
 {
-	return is_being_written;
+	if (declaration_is_possible())
+		write_body("");
 }
 
 /*
@@ -282,16 +252,14 @@ declaration_attach(Oid function)
 	ObjectAddress self = {ProcedureRelationId, function};
 	ObjectAddress extension = {ExtensionRelationId,
 							   get_extension_oid("snowflake", false)};
-	Oid user;
-	int security;
+	Caller caller;
 
 	deleteDependencyRecordsForClass(ProcedureRelationId, function,
 									ExtensionRelationId, DEPENDENCY_AUTO);
 	recordDependencyOn(&self, &extension, DEPENDENCY_AUTO);
 
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
-						   security | SECURITY_LOCAL_USERID_CHANGE);
+	caller = become_superuser();
 	ExecAlterOwnerStmt(castNode(AlterOwnerStmt, parsed->stmt));
-	SetUserIdAndSecContext(user, security);
+	become_caller(&caller);
+	CommandCounterIncrement();
 }

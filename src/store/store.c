@@ -10,10 +10,14 @@
  * buffer locks, and it needs neither a transaction ID nor the owner's rights.
  * We rely only on a sequence being one tuple on one page.
  *
- * Scripts that go through all sequences reach ours too.  We leave is_called
- * false, and setval() and nextval() make it true.  A declared layout counts
- * whatever its sequence holds, and the next write mends the sequence.  The
- * reservation is safe to move on, but not back, so a move is reported.
+ * Scripts that go through all sequences reach ours too, and must change nothing.
+ * So each tuple has a second copy of its value, after the last column, and we
+ * go by that copy.  No SQL command reaches it, and setval() and ALTER SEQUENCE
+ * carry it along, since they change a sequence's columns in place.
+ *
+ * The copy is missing until the first write after pg_upgrade, which carries only
+ * last_value and is_called.  We leave is_called false, so true then means that
+ * somebody else has set the value.
  */
 #include "postgres.h"
 
@@ -26,18 +30,28 @@
 #include "commands/sequence.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 
-#include "settings.h"
-#include "state/declaration.h"
-#include "state/store.h"
+#include "store/declaration.h"
+#include "store/store.h"
 
 /*
- * Each value that we write has this bit, and a restarted sequence lacks it.
- * The bit alone means "nothing yet".  snowflake--1.0.sql knows it too.
+ * last_value is this plus our value, and 0 stands for "nothing yet".
+ *
+ * Versions 1.0 and 1.1 have another offset and no copy.  We keep to their format
+ * until the extension is updated, as their libraries may still be at work.  The
+ * new offset makes those refuse, since we would overlook their reservations.
  */
-#define MARKER (INT64CONST(1) << 61)
+#define OFFSET (INT64CONST(1) << 62)
+#define OLD_OFFSET (INT64CONST(1) << 61)
+
+typedef struct SequenceData
+{
+	FormData_pg_sequence_data columns;
+	int64 copy; /* only if has_copy() */
+} SequenceData;
+
+#define TUPLE_HEADER_SIZE MAXALIGN(SizeofHeapTupleHeader)
 
 /* In the order of locking, and of creation, which DROP EXTENSION follows. */
 enum
@@ -125,42 +139,41 @@ store_lock_again(LOCKMODE mode)
 		LockRelationOid(sequence_oids[i], mode);
 }
 
-static Form_pg_sequence_data
-sequence_on(Page page)
+static char *
+tuple_on(Page page)
 {
-	HeapTupleData tuple;
-
-	tuple.t_data =
-		(HeapTupleHeader) PageGetItem(page,
-									  PageGetItemId(page, FirstOffsetNumber));
-	return (Form_pg_sequence_data) GETSTRUCT(&tuple);
+	return (char *) PageGetItem(page, PageGetItemId(page, FirstOffsetNumber));
 }
 
-/* Says why IDs cannot be generated from this state, or NULL. */
-const char *
-store_problem(const StoredState *stored)
+static SequenceData *
+data_on(Page page)
 {
-	if (stored->fault)
-		return "The sequences in schema " STORE_SCHEMA
-			   " were altered, so no ID can be generated until snowflake_reset().";
-	if (stored->is_unlogged)
-		return "The sequences in schema " STORE_SCHEMA
-			   " are unlogged, so no ID can be generated until they are logged again.";
-	return NULL;
+	return (SequenceData *) (tuple_on(page) + TUPLE_HEADER_SIZE);
 }
 
-/* Raises an error unless the state can be read or, if asked, changed. */
+static bool
+has_copy(Page page)
+{
+	return ItemIdGetLength(PageGetItemId(page, FirstOffsetNumber)) ==
+		   TUPLE_HEADER_SIZE + sizeof(SequenceData);
+}
+
+static void
+write_copy(Page page, int64 value)
+{
+	char tuple[TUPLE_HEADER_SIZE + sizeof(SequenceData)] = {0};
+
+	memcpy(tuple, tuple_on(page),
+		   ItemIdGetLength(PageGetItemId(page, FirstOffsetNumber)));
+	if (!PageIndexTupleOverwrite(page, FirstOffsetNumber, tuple, sizeof(tuple)))
+		elog(ERROR, "could not extend the tuple of a sequence");
+	data_on(page)->copy = value;
+}
+
 void
-store_check(const StoredState *stored, bool for_writing)
+store_check_logged(const StoredState *stored)
 {
-	if (stored->fault)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("the sequences in schema %s were altered", STORE_SCHEMA),
-				 errdetail("The layout or the time of the last snowflake ID is lost."),
-				 errhint("In one transaction, call snowflake_reset(), snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.")));
-
-	if (stored->is_unlogged && for_writing)
+	if (stored->is_unlogged)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("the sequences in schema %s are unlogged", STORE_SCHEMA),
@@ -170,68 +183,60 @@ store_check(const StoredState *stored, bool for_writing)
 						 sequence_names[LAYOUT])));
 }
 
-/*
- * Could somebody else have set the layout's sequence to this?  The library of
- * 1.0 sets is_called too.  On an updated catalog, it writes either a declared
- * layout or, for a first ID, that of the settings.
- */
-static bool
-may_be_foreign(Form_pg_sequence_data sequence, const Layout *layout,
-			   const Declaration *declaration)
+static void
+read_copies(const SequenceData *until, const SequenceData *layout,
+			StoredState *stored)
 {
-	Layout from_settings;
+	stored->until = until->copy;
+	stored->pinned = layout->copy != 0;
+	stored->layout = layout_from_word(layout->copy);
 
-	if (!sequence->is_called || !declaration->is_possible)
-		return false;
-	return declaration->has_layout ||
-		   settings_try_layout(&from_settings) != NULL ||
-		   !layout_equal(layout, &from_settings);
+	/* If someone has moved the columns, mend them for pg_upgrade. */
+	stored->is_written = until->columns.last_value == OFFSET + until->copy &&
+						 layout->columns.last_value == OFFSET + layout->copy &&
+						 !until->columns.is_called &&
+						 !layout->columns.is_called;
 }
 
-/* Works out the state from the locked pages and the declaration. */
+/* For sequences with no copy. */
 static void
-interpret(const Store *store, const Declaration *declaration,
-		  StoredState *stored)
+read_columns(const SequenceData *until, const SequenceData *layout,
+			 bool is_old_format, const Declaration *declaration,
+			 StoredState *stored)
 {
-	Form_pg_sequence_data sequence =
-		sequence_on(BufferGetPage(store->buffers[LAYOUT]));
-	int64 word = sequence->last_value - MARKER;
-	Layout layout = layout_from_word(word);
-	Form_pg_sequence_data until =
-		sequence_on(BufferGetPage(store->buffers[UNTIL]));
-	bool is_trusted = layout_can_generate(&layout) &&
-					  !may_be_foreign(sequence, &layout, declaration);
+	int64 offset = is_old_format ? OLD_OFFSET : OFFSET;
 
-	stored->until = until->last_value - MARKER;
-	stored->was_moved = until->is_called && declaration->has_layout;
-	stored->layout = declaration->has_layout ? declaration->layout : layout;
-	stored->is_written = is_trusted && layout_equal(&layout, &stored->layout);
-	stored->declaration =
-		declaration->has_layout ? declaration->function : InvalidOid;
-	stored->first_dated_id = declaration->first_dated_id;
-	stored->pinned = stored->is_written || declaration->has_layout;
+	/* Version 1.0, which has no declarations, sets is_called itself. */
+	bool layout_is_ours =
+		!layout->columns.is_called || !declaration->is_possible;
 
-	if (!epoch_is_valid(stored->until) ||
-		(!stored->pinned && (word != 0 || stored->until != 0)))
-		stored->fault = STORE_ALTERED;
-	else if (declaration->is_new && is_trusted && !stored->is_written)
+	stored->layout = layout_from_word(layout->columns.last_value - offset);
+	stored->pinned = layout_is_ours && layout_can_generate(&stored->layout);
+
+	/* One that is just arriving has yet to be compared with our layout. */
+	if (declaration->has_layout && !declaration->is_new)
 	{
-		stored->fault = STORE_OTHER_LAYOUT;
-		stored->layout = layout;
+		stored->layout = declaration->layout;
+		stored->pinned = true;
 	}
 
-	if (stored->fault)
-	{
-		stored->pinned = false;
+	/* An old library goes on from any reservation, so there we must too. */
+	stored->until = until->columns.last_value - offset;
+	stored->has_lost_until = !epoch_is_valid(stored->until) ||
+							 (until->columns.is_called && !is_old_format);
+	if (stored->has_lost_until)
 		stored->until = 0;
-	}
+
+	stored->is_written = is_old_format && stored->pinned && layout_is_ours;
 }
 
 /* Locks the pages, exclusively for store_write(), and reads them. */
 void
 store_open(Store *store, int buffer_mode, StoredState *stored)
 {
-	Declaration declaration;
+	Declaration declaration = {0};
+	Page page;
+	const SequenceData *layout;
 
 	*stored = (StoredState){0};
 
@@ -243,17 +248,33 @@ store_open(Store *store, int buffer_mode, StoredState *stored)
 		stored->is_unlogged |= !RelationIsPermanent(store->relations[i]);
 
 		/* A standby has no page for an unlogged sequence. */
-		store_check(stored, RecoveryInProgress());
+		if (RecoveryInProgress())
+			store_check_logged(stored);
 		store->buffers[i] = ReadBuffer(store->relations[i], 0);
 	}
-	declaration = declaration_read();
+	page = BufferGetPage(store->buffers[UNTIL]);
 
-	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
-		LockBuffer(store->buffers[i], buffer_mode);
+	/* So must the catalogs be read.  A copy may come meanwhile, but never go. */
+	LockBuffer(store->buffers[UNTIL], buffer_mode);
+	if (!has_copy(page))
+	{
+		LockBuffer(store->buffers[UNTIL], BUFFER_LOCK_UNLOCK);
+		declaration = declaration_read();
+		LockBuffer(store->buffers[UNTIL], buffer_mode);
+	}
+	LockBuffer(store->buffers[LAYOUT], buffer_mode);
+	layout = data_on(BufferGetPage(store->buffers[LAYOUT]));
 
 	stored->relfilenumber = RelationGetRelFileNumber(store->relations[UNTIL]);
 	stored->lsn = BufferGetLSNAtomic(store->buffers[UNTIL]);
-	interpret(store, &declaration, stored);
+	store->is_old_format =
+		!has_copy(page) && data_on(page)->columns.last_value < OFFSET;
+
+	if (has_copy(page))
+		read_copies(data_on(page), layout, stored);
+	else
+		read_columns(data_on(page), layout, store->is_old_format, &declaration,
+					 stored);
 }
 
 /* Writes both values in one WAL record, which the caller must flush. */
@@ -270,18 +291,21 @@ store_write(const Store *store, StoredState *stored)
 
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
-		/* Less its hole, the image of such a page is about 80 bytes. */
-		Form_pg_sequence_data sequence =
-			sequence_on(GenericXLogRegisterBuffer(xlog, store->buffers[i],
-												  GENERIC_XLOG_FULL_IMAGE));
+		/* Less its hole, the image of such a page is about 90 bytes. */
+		Page page = GenericXLogRegisterBuffer(xlog, store->buffers[i],
+											  GENERIC_XLOG_FULL_IMAGE);
+		Form_pg_sequence_data columns = &data_on(page)->columns;
 
-		sequence->last_value = MARKER + values[i];
-		sequence->log_cnt = 0;
-		sequence->is_called = false;
+		columns->last_value =
+			values[i] + (store->is_old_format ? OLD_OFFSET : OFFSET);
+		columns->log_cnt = 0;
+		columns->is_called = false;
+		if (!store->is_old_format)
+			write_copy(page, values[i]);
 	}
 	stored->lsn = GenericXLogFinish(xlog);
-	stored->is_written = stored->pinned;
-	stored->was_moved = false;
+	stored->is_written = true;
+	stored->has_lost_until = false;
 }
 
 void
@@ -293,36 +317,56 @@ store_close(const Store *store)
 		relation_close(store->relations[i], AccessShareLock);
 }
 
-/* Makes every backend read the state again, once this transaction commits. */
-void
-store_invalidate(void)
-{
-	CacheInvalidateRelcacheByRelid(store_invalidation_relid());
-}
-
-/* A plan that depends on this relation is dropped by store_invalidate(). */
-Oid
-store_invalidation_relid(void)
-{
-	return find_sequence(UNTIL);
-}
-
-/*
- * Empties the sequences.  They get new files, as from ALTER SEQUENCE RESTART,
- * so this one change to them does roll back.
- */
-void
-store_reset(void)
+/* What the store holds now, flushed or not.  Works on a standby. */
+StoredState
+store_read(void)
 {
 	Store store;
 	StoredState stored;
+
+	store_open(&store, BUFFER_LOCK_SHARE, &stored);
+	store_close(&store);
+
+	return stored;
+}
+
+static void
+write_to_new_files(StoredState *stored, bool keep_format)
+{
+	Store store;
+	StoredState ignored;
 
 	store_lock(AccessExclusiveLock);
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 		ResetSequence(sequence_oids[i]);
 	CommandCounterIncrement();
 
-	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &stored);
-	store_write(&store, &(StoredState){0});
+	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &ignored);
+	store.is_old_format &= keep_format;
+	store_write(&store, stored);
 	store_close(&store);
+}
+
+/*
+ * Gives the sequences new files that hold this state, as ALTER SEQUENCE RESTART
+ * does.  So a rollback undoes this, and the transaction's later writes too.
+ */
+void
+store_replace(StoredState stored)
+{
+	write_to_new_files(&stored, true);
+}
+
+/* For the extension's scripts: brings the sequences into today's format. */
+PG_FUNCTION_INFO_V1(snowflake_format_store);
+Datum
+snowflake_format_store(PG_FUNCTION_ARGS)
+{
+	StoredState stored;
+
+	store_lock(ExclusiveLock);
+	stored = store_read();
+	write_to_new_files(&stored, false);
+
+	PG_RETURN_VOID();
 }

@@ -18,27 +18,20 @@
 #define STORE_READ_LOCK RowShareLock
 #define STORE_WRITE_LOCK RowExclusiveLock
 
-typedef enum StoreFault
-{
-	STORE_INTACT,
-	STORE_ALTERED,		/* the sequences hold what we did not write */
-	STORE_OTHER_LAYOUT, /* this transaction has declared another layout */
-} StoreFault;
+/* Taken to write the declaration.  It holds up only others who do that. */
+#define STORE_DECLARE_LOCK ShareUpdateExclusiveLock
 
 typedef struct StoredState
 {
 	Oid relfilenumber; /* changes at a reset, and with a new extension */
 	XLogRecPtr lsn;	   /* of the last change */
 	bool is_unlogged;
-	bool was_moved;	  /* has somebody else set the reservation? */
-	StoreFault fault; /* with one, nothing below can be relied on */
+	bool is_written; /* do the pages hold this, just as we would write it? */
+	bool has_lost_until; /* did setval() replace our only copy of until? */
 
-	bool pinned;		  /* is there a layout yet? */
-	bool is_written;	  /* does the sequence hold it, as we left it? */
-	Oid declaration;	  /* the function that holds it too, if any */
-	Layout layout;		  /* only if pinned */
-	int64 until;		  /* every ID is older than this millisecond */
-	int64 first_dated_id; /* lower keys are from before an adoption */
+	bool pinned;   /* is there a layout yet? */
+	Layout layout; /* only if pinned */
+	int64 until;   /* every ID is older than this millisecond */
 } StoredState;
 
 /* The sequences, with their pages locked. */
@@ -46,6 +39,7 @@ typedef struct Store
 {
 	Relation relations[NUM_STORE_SEQUENCES];
 	Buffer buffers[NUM_STORE_SEQUENCES];
+	bool is_old_format; /* the extension is still at 1.0 or 1.1 */
 } Store;
 
 extern bool store_exists(void);
@@ -55,10 +49,8 @@ extern void store_lock_again(LOCKMODE mode);
 extern void store_open(Store *store, int buffer_mode, StoredState *stored);
 extern void store_write(const Store *store, StoredState *stored);
 extern void store_close(const Store *store);
-extern void store_invalidate(void);
-extern Oid store_invalidation_relid(void);
-extern void store_reset(void);
-extern const char *store_problem(const StoredState *stored);
-extern void store_check(const StoredState *stored, bool for_writing);
+extern StoredState store_read(void);
+extern void store_replace(StoredState stored);
+extern void store_check_logged(const StoredState *stored);
 
 #endif /* SNOWFLAKE_STORE_H */

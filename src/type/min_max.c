@@ -3,7 +3,7 @@
  *	  min() and max() for the type snowflake.
  *
  * The aggregates of bigint would return a bigint, which is a number in JSON.
- * So the type has its own, and planner/marker.c lets them use an index.
+ * So the type has its own, and planner/type_order.c lets them use an index.
  *
  * For that, this library must be loaded even in a connection's first query.
  * Before it looks for an index, the planner calls just one function of an
@@ -14,7 +14,7 @@
 
 #include "utils/builtins.h"
 
-#include "compat.h"
+#include "base/compat.h"
 
 /* The aggregates' state.  As text, it is "min" or "max", and then any value. */
 typedef struct Extreme

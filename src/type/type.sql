@@ -1,5 +1,4 @@
 
-
 -- The type snowflake: a bigint that the JSON functions do not take for a
 -- number, and so write as a string.
 --

@@ -1,7 +1,6 @@
 
-
 -- min() and max() that keep the type, and still read one entry of an index.
--- src/type/min_max.c explains the state's type, and src/planner/marker.c the operators.
+-- min_max.c explains the state's type, and planner/type_order.c the operators.
 
 CREATE TYPE snowflake_internal.extreme;
 

@@ -1,0 +1,297 @@
+-- Updates version 1.1 to 2.0.  The result must equal what the files in src/ make.
+\echo Use "ALTER EXTENSION snowflake UPDATE" to load this file. \quit
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+DO $$
+DECLARE
+    found_here record;
+BEGIN
+    -- The owner of the extension's schema must not swap it for another meanwhile.
+    PERFORM FROM pg_namespace n JOIN pg_extension ON extnamespace = n.oid
+    WHERE extname = 'snowflake' AND n.oid = '@extschema@'::regnamespace FOR SHARE OF n;
+    IF NOT FOUND THEN
+        RAISE object_in_use USING MESSAGE = 'schema @extschema@ was renamed concurrently', HINT = 'Try again.';
+    END IF;
+
+    SELECT oid::regclass AS name INTO found_here FROM pg_class WHERE reloftype = 'snowflake_internal.online_task'::regtype;
+    IF FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'cannot update extension "snowflake" while an online adoption is unfinished',
+            DETAIL = format('Its job table is %s.', found_here.name),
+            HINT = 'Finish it with the files of version 1.1. Or abandon it: drop its functions snowflake_capture_N '
+                'with CASCADE, and its tables snowflake_copy_N, snowflake_empty_N, snowflake_log_N and snowflake_job_N.';
+    END IF;
+
+    -- Another role may have owned restored_state, or put a trigger on it.  So it is
+    -- neither read nor altered, but dropped, under whatever name it has now.
+    FOR found_here IN
+        SELECT c.oid::regclass AS name, CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END AS kind,
+            c.oid = ANY (extconfig) AS is_member
+        FROM pg_class c, pg_extension
+        WHERE extname = 'snowflake' AND c.oid = ANY (extconfig || to_regclass('snowflake_internal.restored_state')::oid)
+    LOOP
+        IF found_here.is_member THEN
+            EXECUTE format('ALTER EXTENSION snowflake DROP %s %s', found_here.kind, found_here.name);
+        END IF;
+        EXECUTE format('DROP %s %s', found_here.kind, found_here.name);
+    END LOOP;
+
+    -- Default privileges may have let other roles create objects in our schema.
+    SELECT pg_describe_object(d.classid, d.objid, 0) AS name INTO found_here
+    FROM pg_depend d JOIN pg_shdepend s USING (classid, objid) JOIN pg_roles r ON r.oid = s.refobjid
+    WHERE (d.refclassid, d.refobjid) = ('pg_namespace'::regclass, 'snowflake_internal'::regnamespace)
+        AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+        AND s.deptype = 'o' AND NOT rolsuper;
+    IF FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('%s does not belong to a superuser', found_here.name),
+            HINT = 'Drop it, or move it out of the schema snowflake_internal.';
+    END IF;
+END
+$$;
+
+DROP FUNCTION snowflake_internal.dump_state, snowflake_internal.restore_state;
+DROP EVENT TRIGGER snowflake_before_restore, snowflake_after_citus;
+DROP FUNCTION snowflake_internal.follow_ddl();
+
+-- Adoption is now in the extension snowflake_adopt.
+
+DROP FUNCTION @extschema@.snowflake_adopt(regclass, name, integer, text[], boolean),
+    @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean);
+DROP PROCEDURE @extschema@.snowflake_adopt_online(regclass, name, integer, text[]),
+    @extschema@.snowflake_abandon_adoption(regclass);
+
+DO $$
+BEGIN
+    EXECUTE 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+    WHERE pronamespace = 'snowflake_internal'::regnamespace AND proname ~ '^(adopt|online_|unfinished_jobs$)';
+    EXECUTE 'DROP TYPE ' || string_agg(oid::regtype::text, ', ') FROM pg_type
+    WHERE typnamespace = 'snowflake_internal'::regnamespace AND typname ~ '^(adopt_|online_|id_column$)';
+END
+$$;
+
+DROP VIEW snowflake_internal.column_default, snowflake_internal.dependency;
+
+SET LOCAL search_path = @extschema@, pg_temp;
+
+CREATE FUNCTION snowflake_internal.layout_names() RETURNS text[]
+    AS 'MODULE_PATHNAME', 'snowflake_layout_names' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.layout_names IS 'the names that stand for layouts';
+
+COMMENT ON FUNCTION snowflake_internal.declaration_validator IS 'pins the layout of a new snowflake_pin.layout()';
+COMMENT ON LANGUAGE snowflake_pin IS 'only for snowflake_pin.layout()';
+
+CREATE OR REPLACE FUNCTION snowflake_pin(layout snowflake_layout) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
+
+CREATE OR REPLACE FUNCTION snowflake_reset() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_reset_store' LANGUAGE C VOLATILE;
+COMMENT ON FUNCTION snowflake_reset() IS 'forgets the layout and which IDs were generated, once the transaction commits';
+
+-- Dump and restore (restore.c)
+--
+-- pg_dump would restore a sequence with setval(), over whatever the target
+-- holds.  So it dumps the table below instead, with a filter that yields the
+-- live state in place of the table's rows, and loading that row merges it into
+-- the target's.  A CHECK does that because --disable-triggers cannot skip one.
+--
+-- first_dated_id is not used.  It is there for the dumps of version 1.1.
+
+CREATE FUNCTION snowflake_internal.dump_state(
+        OUT layout snowflake_layout, OUT reserved_until_ms bigint, OUT first_dated_id bigint)
+    AS 'MODULE_PATHNAME', 'snowflake_dump_state' LANGUAGE C VOLATILE;
+COMMENT ON FUNCTION snowflake_internal.dump_state IS 'the stored state, for pg_dump';
+
+CREATE FUNCTION snowflake_internal.restore_state(
+        layout snowflake_layout, reserved_until_ms bigint, first_dated_id bigint) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'snowflake_restore_state' LANGUAGE C VOLATILE;
+COMMENT ON FUNCTION snowflake_internal.restore_state IS 'merges the state of a dump into the stored state';
+
+CREATE TABLE snowflake_internal.restored_state (
+    layout snowflake_layout,
+    reserved_until_ms bigint NOT NULL,
+    first_dated_id bigint,
+    CONSTRAINT merge_into_stored_state
+        CHECK (snowflake_internal.restore_state(layout, reserved_until_ms, first_dated_id))
+);
+COMMENT ON TABLE snowflake_internal.restored_state IS 'the stored state of each dump restored here';
+
+-- Without this, a publication of all tables would forbid DELETE.
+ALTER TABLE snowflake_internal.restored_state REPLICA IDENTITY FULL;
+
+SELECT pg_catalog.pg_extension_config_dump('snowflake_internal.restored_state',
+    'WHERE false UNION ALL SELECT * FROM snowflake_internal.dump_state() WHERE reserved_until_ms IS NOT NULL');
+
+-- The planner
+
+ALTER FUNCTION snowflake_internal.nextval_twin(internal) RENAME TO nextval_in_copy;
+ALTER FUNCTION snowflake_internal.nextval_twin(internal, integer) RENAME TO nextval_in_copy;
+
+ALTER FUNCTION snowflake_internal.nextval_support(internal) RENAME TO planner_support;
+COMMENT ON FUNCTION snowflake_internal.planner_support IS 'lets COPY batch its inserts, and a search by time use the key''s index';
+ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.planner_support;
+DROP FUNCTION snowflake_internal.timestamp_support(internal);
+
+-- The status.  Users' views may depend on ours, so that is replaced and not dropped.
+
+ALTER FUNCTION snowflake_internal.status() RENAME TO old_status;
+
+CREATE FUNCTION snowflake_internal.status(
+        OUT layout snowflake_layout, OUT pinned boolean, OUT machine_id integer,
+        OUT exhausted_at timestamptz, OUT reserved_until timestamptz, OUT drift interval,
+        OUT clock_regressions bigint, OUT waits bigint, OUT problem text, OUT machine_id_source text)
+    AS 'MODULE_PATHNAME', 'snowflake_status' LANGUAGE C VOLATILE PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.status IS 'the row of snowflake_status';
+
+CREATE OR REPLACE VIEW snowflake_status AS SELECT * FROM snowflake_internal.status();
+DROP FUNCTION snowflake_internal.old_status();
+DROP FUNCTION snowflake_internal.machine_id_source(integer);
+
+-- The check
+
+SET LOCAL search_path = snowflake_internal, pg_temp;
+
+CREATE VIEW online_job AS
+    SELECT j.oid::regclass AS job, j.relowner AS owner, (
+        SELECT min(d.refobjid) FROM pg_constraint c JOIN pg_depend d ON (d.classid, d.objid) = (c.tableoid, c.oid)
+        WHERE (conrelid, conname) = (j.oid, 'adopts') AND d.refclassid = j.tableoid AND d.refobjid <> j.oid
+    )::regclass AS tbl
+    FROM pg_extension e
+        JOIN pg_depend member ON (member.refclassid, member.refobjid) = (e.tableoid, e.oid)
+        JOIN pg_type t ON (t.tableoid, t.oid) = (member.classid, member.objid)
+        JOIN pg_depend typed ON (typed.refclassid, typed.refobjid) = (t.tableoid, t.oid)
+        JOIN pg_class j ON (j.tableoid, j.oid, j.reloftype) = (typed.classid, typed.objid, t.oid)
+    WHERE extname = 'snowflake_adopt' AND typname = 'online_task';
+COMMENT ON VIEW online_job IS 'the online adoptions that have begun and not ended';
+
+CREATE FUNCTION snake_case(name name) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    RETURN lower(regexp_replace(name, '([a-z])[ -]?([A-Z])', E'\\1_\\2', 'g'));
+COMMENT ON FUNCTION snake_case IS 'turns customerId into customer_id';
+
+CREATE OR REPLACE VIEW generating_column AS
+    WITH caller AS (
+        SELECT classid, objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
+        WHERE prosupport::oid = 'planner_support'::regproc::oid AND provolatile = 'v'
+    ), found(rel, attnum, expression) AS (
+        SELECT adrelid, adnum, adbin FROM pg_attrdef WHERE (tableoid, oid) IN (TABLE caller)
+        UNION ALL
+        SELECT attrelid, attnum, typdefaultbin FROM pg_type t JOIN pg_attribute ON atttypid = t.oid
+        WHERE (t.tableoid, t.oid) IN (TABLE caller) AND NOT atthasdef
+    )
+    SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval)[(]([^)]*)') AS machine
+    FROM found JOIN checked_column c USING (rel, attnum);
+
+CREATE OR REPLACE FUNCTION snowflake_internal.check_names() RETURNS SETOF snowflake_internal.finding
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    WITH key AS (
+        SELECT DISTINCT col, name_stem(regexp_replace(snake_case(name), '_id$', '')) AS stem
+        FROM snowflake_key, unnest(ARRAY[relname, nullif(attname, 'id')]) AS name
+    ), unlinked AS (
+        SELECT rel, col, regexp_replace(snake_case(attname), '_?id$', '') AS name
+        FROM checked_column c JOIN integer_type ON type = atttypid
+        WHERE narrow AND attinhcount = 0 AND NOT in_extension AND attname ~* '.id$'
+            AND NOT EXISTS (SELECT FROM link WHERE (rel, attnum) = (c.rel, c.attnum))
+            AND NOT EXISTS (SELECT FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum))
+    ), ending AS MATERIALIZED (
+        SELECT col, name_stem(array_to_string(words[first:], '_')) AS stem
+        FROM (SELECT *, generate_subscripts(words, 1) AS first FROM (
+            SELECT col, string_to_array(name, '_') AS words FROM unlinked) AS split) AS endings
+    ), guess(col, key) AS (
+        SELECT ending.col, key.col FROM ending JOIN key USING (stem) WHERE stem <> ''
+        UNION ALL
+        SELECT col, NULL FROM unlinked
+        WHERE EXISTS (TABLE key) AND (
+            name ~ '(able|^object)$' AND name !~ '(^|_)(c|t|vari)able$' OR (rel, name || '_type') IN (
+                SELECT attrelid, snake_case(attname) FROM pg_attribute WHERE attname ~* 'type$'))
+    )
+    SELECT 'similar', col, format('The column is narrow, and named as if it held keys of %s. If it does, change it to bigint.',
+        coalesce(min(key), 'any table'))
+    FROM guess GROUP BY col
+$$;
+
+SET LOCAL search_path = @extschema@, pg_temp;
+
+CREATE OR REPLACE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail text)
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET quote_all_identifiers = off AS $$
+    SELECT * FROM (
+        SELECT 'status', 'snowflake_status', problem FROM status() WHERE problem IS NOT NULL
+        UNION ALL SELECT * FROM check_ranges()
+        UNION ALL SELECT * FROM check_references()
+        UNION ALL SELECT * FROM check_names()
+        UNION ALL SELECT * FROM check_sequences()
+        UNION ALL SELECT * FROM check_machine_ids()
+        UNION ALL SELECT * FROM check_citus_nodes()
+        UNION ALL
+        SELECT 'unfinished', coalesce(tbl, job)::text, concat_ws(' ', 'An online adoption is unfinished.',
+            'Last report: ' || obj_description(job, 'pg_class') || '.',
+            format('Unless it is running, repeat its CALL, or CALL snowflake_abandon_adoption(%L).', coalesce(tbl, job)))
+        FROM online_job
+    ) AS found(kind, object, detail)
+    ORDER BY kind COLLATE "C", object COLLATE "C", detail COLLATE "C"
+$$;
+
+-- Who may use what, whatever ALTER DEFAULT PRIVILEGES says
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- A trigger on our table, or a function in our schema, would run for other roles.
+DO $$
+DECLARE
+    grantee text;
+BEGIN
+    FOR grantee IN
+        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+        FROM pg_namespace n JOIN pg_class c ON relnamespace = n.oid, aclexplode(nspacl || relacl) acl
+        WHERE nspname = 'snowflake_internal' AND acl.grantee NOT IN (nspowner, relowner)
+    LOOP
+        EXECUTE format('REVOKE ALL ON SCHEMA snowflake_internal FROM %1$s CASCADE;
+            REVOKE ALL ON ALL TABLES IN SCHEMA snowflake_internal FROM %1$s CASCADE;
+            REVOKE ALL ON ALL SEQUENCES IN SCHEMA snowflake_internal FROM %1$s CASCADE', grantee);
+    END LOOP;
+END
+$$;
+
+GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_internal TO PUBLIC;
+GRANT SELECT ON ALL TABLES IN SCHEMA snowflake_internal TO PUBLIC;
+GRANT SELECT ON @extschema@.snowflake_status TO PUBLIC;
+
+-- The constraint checks who inserts what.  Whoever may delete may also lock the
+-- table against a dump, so only the database's owner may.
+GRANT INSERT ON snowflake_internal.restored_state TO PUBLIC;
+GRANT DELETE, TRUNCATE ON snowflake_internal.restored_state TO pg_database_owner;
+
+-- The sequences come last, as IDs wait from here until the commit.
+
+CREATE FUNCTION snowflake_internal.format_store() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_format_store' LANGUAGE C;
+SELECT snowflake_internal.format_store();
+DROP FUNCTION snowflake_internal.format_store();
+
+ALTER SEQUENCE snowflake_internal.reserved_until INCREMENT 1 MINVALUE 4611686018427387904 NO MAXVALUE START 4611686018427387904;
+ALTER SEQUENCE snowflake_internal.pinned_layout INCREMENT 1 MINVALUE 4611686018427387904 NO MAXVALUE START 4611686018427387904;
+
+-- The sequences now hold the layout, so the default one needs no declaration.  Another keeps its
+-- own, less the bound for old keys.  CREATE OR REPLACE may not touch it, as it is no member.
+DO $$
+DECLARE
+    declaration regprocedure;
+BEGIN
+    UPDATE pg_proc SET prosrc = split_part(prosrc, ' first_dated_id=', 1)
+    WHERE prolang = (SELECT oid FROM pg_language WHERE lanname = 'snowflake_pin')
+    RETURNING oid INTO declaration;
+
+    IF FOUND AND (SELECT layout::text FROM snowflake_internal.dump_state())
+            = 'epoch=1672531200000 machine_bits=10 sequence_bits=12' THEN
+        BEGIN
+            EXECUTE format('DROP FUNCTION %s', declaration);
+        EXCEPTION WHEN dependent_objects_still_exist THEN
+            NULL;  -- a user's view calls it, and it does no harm
+        END;
+    END IF;
+END
+$$;
