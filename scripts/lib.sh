@@ -8,10 +8,12 @@
 #   SNOWFLAKE_INSTALL  if set, install into that PostgreSQL for real, as builds
 #                      other than Debian's need before version 18
 #   SNOWFLAKE_SANITIZE if set, build with ASan and UBSan; not for the TAP tests
+#   SNOWFLAKE_CONF     more lines for postgresql.conf; not for the TAP tests
 
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+extension_version=$(sed -n "s/^default_version = '\(.*\)'/\1/p" "$root/snowflake.control")
 
 say() {
     printf '== %s\n' "$*" >&2
@@ -153,11 +155,12 @@ build_extension() {
     unset MAKEFLAGS MAKELEVEL
     mkdir "$work/tree"
     tar -C "$root" -c --exclude=.git --exclude=tmp_check --exclude='*.o' --exclude='*.so' \
-        --exclude='snowflake--*1.1.sql' . |
+        --exclude="snowflake--$extension_version.sql" --exclude="snowflake_adopt--$extension_version.sql" . |
         tar -C "$work/tree" -x --no-same-owner
 
-    # The test of updates builds the last release from the history.
-    [[ ! -e $root/.git ]] || git clone -q --bare --no-hardlinks "$root" "$work/tree/.git"
+    # The tests of updates build earlier releases from the history.  A plain copy of
+    # a worktree's objects could fail while another worktree commits, so fetch them.
+    [[ ! -e $root/.git ]] || git clone -q --bare --no-local --single-branch "$root" "$work/tree/.git"
 
     if [[ -n ${SNOWFLAKE_INSTALL-} ]]; then
         run_make env -j "$(nproc)" install
@@ -187,7 +190,7 @@ start_server() {
     ((EUID != 0)) || chown -R nobody "$work"
     unprivileged initdb -D "$work/data" -U postgres -A trust -E UTF8 -N >/dev/null
     printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$work'" \
-        "include '$work/extension.conf'" "$@" >>"$work/data/postgresql.conf"
+        "include '$work/extension.conf'" "$@" "${SNOWFLAKE_CONF-}" >>"$work/data/postgresql.conf"
 
     unprivileged env "${environment[@]}" pg_ctl start -s -D "$work/data" -l "$work/server.log" || {
         cat "$work/server.log" >&2
