@@ -130,10 +130,6 @@ CREATE FUNCTION snowflake_internal.declaration_validator(oid) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_declaration_validator' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_internal.declaration_validator IS 'pins the layout of a new snowflake_pin.layout()';
 
-CREATE TRUSTED LANGUAGE snowflake_pin
-    HANDLER snowflake_internal.declaration_handler VALIDATOR snowflake_internal.declaration_validator;
-COMMENT ON LANGUAGE snowflake_pin IS 'only for snowflake_pin.layout()';
-
 -- Whoever restores a dump must be able to create the function.  That is the
 -- role that installed the extension or, after a superuser, the database's owner.
 -- A grant would outlive its role in pg_init_privs, and then break every dump.
@@ -784,3 +780,8 @@ DROP FUNCTION snowflake_internal.format_store();
 
 ALTER SEQUENCE snowflake_internal.reserved_until INCREMENT 1 MINVALUE 4611686018427387904 NO MAXVALUE START 4611686018427387904;
 ALTER SEQUENCE snowflake_internal.pinned_layout INCREMENT 1 MINVALUE 4611686018427387904 NO MAXVALUE START 4611686018427387904;
+
+-- Only now, since the library knows the sequences of 1.0 by the lack of this language.
+CREATE TRUSTED LANGUAGE snowflake_pin
+    HANDLER snowflake_internal.declaration_handler VALIDATOR snowflake_internal.declaration_validator;
+COMMENT ON LANGUAGE snowflake_pin IS 'only for snowflake_pin.layout()';

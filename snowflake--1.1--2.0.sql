@@ -282,7 +282,8 @@ DECLARE
     declaration regprocedure;
 BEGIN
     UPDATE pg_proc SET prosrc = split_part(prosrc, ' first_dated_id=', 1)
-    WHERE prolang = (SELECT oid FROM pg_language WHERE lanname = 'snowflake_pin')
+    WHERE oid = to_regprocedure('snowflake_pin.layout()')
+        AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'snowflake_pin')
     RETURNING oid INTO declaration;
 
     IF FOUND AND (SELECT layout::text FROM snowflake_internal.dump_state())
