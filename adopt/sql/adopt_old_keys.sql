@@ -30,8 +30,7 @@ SELECT snowflake_timestamp(setval('t_id_seq', 1099511627775)) IS NULL;
 SELECT nextval('t_id_seq');
 :start_over;
 
--- A table as version 1.0 left it is mended, and keeps its default.  Another
--- such table does not hold the bound down, however large its old keys are.
+-- A table as version 1.0 left it has its sequence retired, and keeps its default.
 CREATE TABLE t (id bigserial PRIMARY KEY);
 CREATE TABLE other (id bigserial PRIMARY KEY);
 CREATE TABLE was_identity (id bigint PRIMARY KEY DEFAULT snowflake_nextval(1));
@@ -48,34 +47,26 @@ SELECT kind FROM snowflake_adopt('t', 'id', 1);
 SELECT kind, object FROM snowflake_adopt_all('adopt');
 :start_over;
 
--- A table with real IDs alone needs no bound.
-CREATE TABLE early (id snowflake PRIMARY KEY DEFAULT snowflake_id(1));
-INSERT INTO early VALUES (snowflake_compose('2023-01-01 00:00:00.1+00', 1, 0)), (DEFAULT);
-SELECT kind FROM snowflake_adopt('early', 'id', 1);
-
--- The bound stays below them, whatever the owner of another table asks for.
-CREATE ROLE regress_adopt_owner;
-GRANT ALL ON SCHEMA adopt TO regress_adopt_owner;
-SET ROLE regress_adopt_owner;
-CREATE TABLE t (id serial PRIMARY KEY);
-INSERT INTO t DEFAULT VALUES;
-SELECT snowflake_internal.adopt_pin('default', 0, 1099511627776, ARRAY['early'::regclass::oid]);
-SELECT kind, object FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'old_keys';
-RESET ROLE;
-SELECT (SELECT count(snowflake_timestamp(id)) FROM early), (SELECT count(snowflake_timestamp(id)) FROM t);
+-- A table with real IDs alone has no old keys.
+CREATE TABLE t (id snowflake PRIMARY KEY);
+INSERT INTO t VALUES (snowflake_id(1));
+SELECT kind FROM snowflake_adopt('t', 'id', 1);
 :start_over;
-DROP ROLE regress_adopt_owner;
 
--- A layout with few bits gives up no more than an hour, and a young one little of its past.
-CREATE TABLE t (id serial PRIMARY KEY);
+-- The bound is the layout's.  No adoption changes it, not even that of a temporary table.
 SELECT snowflake_pin('javascript');
-SELECT snowflake_timestamp(object::bigint) - snowflake_timestamp(0)
-    FROM snowflake_adopt('t', 'id', 1, dry_run => true) WHERE kind = 'old_keys';
-SELECT FROM snowflake_reset();
-SELECT snowflake_pin(format('epoch=%s machine_bits=10 sequence_bits=12',
-    extract(epoch FROM now() - interval '1 hour')::bigint * 1000)::snowflake_layout);
-SELECT snowflake_timestamp(object::bigint) - snowflake_timestamp(0) BETWEEN '3 s' AND '5 s'
-    FROM snowflake_adopt('t', 'id', 1, dry_run => true) WHERE kind = 'old_keys';
+:bound;
+CREATE TEMPORARY TABLE t (id serial PRIMARY KEY);
+SELECT object FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'old_keys';
+:bound;
+DROP TABLE t;
+:start_over;
+
+-- A layout whose IDs are still below its bound is refused before any work.
+CREATE TABLE t (id serial PRIMARY KEY);
+SELECT FROM set_config('snowflake.epoch', (now() - interval '1 minute')::text, false);
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt('t', 'id', 1, dry_run => true) $$) ~ '^55000 .* as small as old keys$';
+RESET snowflake.epoch;
 :start_over;
 
 -- Large keys keep a time, and it says which.  So do a sequence's large values.

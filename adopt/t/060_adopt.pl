@@ -3,12 +3,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use PostgreSQL::Test::Utils;
-use SnowflakeNode;
+use AdoptNode;
 use Test::More;
 
-my $node = SnowflakeNode->launch(
+my $node = AdoptNode->launch(
 	'main',
 	allows_streaming => 1,
 	conf => ['client_min_messages = warning']);
@@ -243,7 +243,7 @@ is( $standby->sql(
 	'after a failover, only new keys have a time');
 $standby->stop;
 
-# Dump and restore, by a plain owner and with the extension in an odd schema
+# Dump and restore, by a plain owner and with the extensions in two odd schemas
 
 $node->sql('CREATE ROLE regress_owner LOGIN');
 $node->sql("CREATE DATABASE $_ OWNER regress_owner") for qw(source target);
@@ -252,6 +252,7 @@ my %target = (db => 'target', user => 'regress_owner');
 
 $node->sql(<<~'SQL', %source);
 	CREATE SCHEMA "Odd Schema";
+	CREATE SCHEMA "Other %s";
 	CREATE EXTENSION snowflake SCHEMA "Odd Schema";
 	CREATE TABLE account (id serial PRIMARY KEY);
 	CREATE TABLE sale (id integer GENERATED ALWAYS AS IDENTITY,
@@ -267,11 +268,16 @@ my $insert = <<~'SQL';
 	SQL
 my $adopt_both = <<~'SQL';
 	SELECT count(*) FILTER (WHERE kind = 'unchanged')
-	FROM unnest('{account, sale}'::regclass[]) t, "Odd Schema".snowflake_adopt(t, 'id', 1)
+	FROM unnest('{account, sale}'::regclass[]) t, "Other %s".snowflake_adopt(t, 'id', 1)
 	SQL
 
+my $install = 'CREATE EXTENSION snowflake_adopt SCHEMA "Other %s"';
+
+is($node->sqlstate($install, %source), '42501', 'only a superuser installs the extension');
+$node->sql($install, db => 'source');
 $node->sql($insert, %source);
 is($node->sql($adopt_both, %source), 0, 'a plain owner adopts both keys');
+$node->sql('DROP EXTENSION snowflake_adopt', db => 'source');
 my $id = $node->sql($insert, %source);
 
 my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump';
@@ -289,32 +295,13 @@ is($node->sql('SELECT id FROM sale ORDER BY id', %target),
 is($node->sql('SELECT id FROM sale WHERE "Odd Schema".snowflake_timestamp(id) IS NULL', %target),
 	1, 'of which the old have no time');
 cmp_ok($node->sql($insert, %target), '>', $id, 'takes inserts');
+$node->sql($install, db => 'target');
 is($node->sql($adopt_both, %target), 2, 'and needs no second adoption');
-
-# A catalog of version 1.0, with a table as that version adopted it
-
-$node->sql('CREATE DATABASE old');
-$node->sql(<<~'SQL', db => 'old');
-	CREATE EXTENSION snowflake VERSION '1.0';
-	CREATE TABLE t (id serial PRIMARY KEY);
-	INSERT INTO t DEFAULT VALUES;
-	ALTER TABLE t ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_nextval(1);
-	INSERT INTO t DEFAULT VALUES;
-	SQL
-like(
-	$node->messages(q{SELECT snowflake_adopt('t', 'id', 1)}, db => 'old'),
-	qr/55000: .*\nHINT:  Run ALTER EXTENSION snowflake UPDATE/,
-	'it asks for the update');
-is( $node->sql(<<~'SQL', db => 'old'), "retire old_keys sequence\n2|1", 'and then mends the table');
-	ALTER EXTENSION snowflake UPDATE;
-	SELECT string_agg(kind, ' ') FROM snowflake_adopt('t', 'id', 1);
-	SELECT count(*), count(snowflake_timestamp(id)) FROM t;
-	SQL
 $node->stop;
 
 # A clock that stands still, and then steps back
 
-my $frozen = SnowflakeNode->launch('frozen', clock => '2030-01-01 00:00:00');
+my $frozen = AdoptNode->launch('frozen', clock => '2030-01-01 00:00:00');
 my $key = $frozen->sql(<<~'SQL');
 	CREATE TABLE t (id bigint);
 	INSERT INTO t VALUES (snowflake_compose(now(), 1023, 4095)) RETURNING id;

@@ -3,17 +3,17 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
-use SnowflakeNode;
+use lib 't/lib', '../t/lib';
+use AdoptNode;
 use Test::More;
 
-my $plain = SnowflakeNode->launch('plain');
+my $plain = AdoptNode->launch('plain');
 plan skip_all => 'Citus is not installed'
   unless $plain->sql(q{SELECT count(*) FROM pg_available_extensions WHERE name = 'citus'});
 $plain->stop;
 
 my ($node, @workers) = map {
-	SnowflakeNode->launch(
+	AdoptNode->launch(
 		$_,
 		conf => [
 			"shared_preload_libraries = 'citus'",
@@ -27,11 +27,12 @@ my ($node, @workers) = map {
 		])
 } qw(coordinator worker1 worker2);
 
-$_->sql('DROP EXTENSION snowflake; CREATE EXTENSION citus') for $node, @workers;
+$_->sql('DROP EXTENSION snowflake_adopt, snowflake; CREATE EXTENSION citus') for $node, @workers;
 $node->sql("SELECT citus_set_coordinator_host('127.0.0.1', ${\ $node->port})");
 $node->sql("SELECT citus_add_node('127.0.0.1', ${\ $_->port})") for @workers;
 $node->sql(<<~'SQL');
 	CREATE EXTENSION snowflake;
+	CREATE EXTENSION snowflake_adopt;
 	CREATE SEQUENCE loose;
 	CREATE TABLE plan (id integer DEFAULT nextval('loose') PRIMARY KEY);
 	CREATE TABLE sale (tenant integer, id bigserial, plan integer, PRIMARY KEY (tenant, id));
@@ -95,5 +96,29 @@ is( $node->sql(<<~'SQL'), 't', 'the way out works');
 	INSERT INTO stuck.by_key DEFAULT VALUES;
 	SELECT snowflake_timestamp(id) IS NOT NULL FROM stuck.by_key;
 	SQL
+
+# The coordinator is ahead of the workers, and so is the newest old key.
+$node->sql(<<~'SQL');
+	CREATE TABLE recent (tenant integer, id bigint);
+	SELECT create_distributed_table('recent', 'tenant');
+	INSERT INTO recent VALUES (1, snowflake_lower_bound(now() + interval '1 hour'));
+	SELECT snowflake_advance(snowflake_lower_bound(now() + interval '1 hour'));
+	SQL
+like($node->messages(q{SELECT snowflake_adopt('recent', 'id')}),
+	qr/55000: .* every Citus worker/, 'a worker that is behind the old keys stops an adoption');
+my $largest = $node->sql('SELECT max(id) FROM recent');
+$_->sql("SELECT snowflake_advance($largest)") for @workers;
+is($node->sqlstate(q{SELECT snowflake_adopt('recent', 'id')}), 'success', 'until it has passed them');
+
+$node->sql(<<~'SQL');
+	CREATE ROLE tenant_owner LOGIN;
+	CREATE SCHEMA owned AUTHORIZATION tenant_owner;
+	SET ROLE tenant_owner;
+	CREATE TABLE owned.t (tenant integer, id integer);
+	SELECT create_distributed_table('owned.t', 'tenant');
+	INSERT INTO owned.t VALUES (1, 1);
+	CREATE VIEW owned.v AS TABLE owned.t;
+	SQL
+is($node->messages(q{SELECT snowflake_adopt('owned.t', 'id')}), '', "a superuser adopts another role's table");
 
 done_testing();

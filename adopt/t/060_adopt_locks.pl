@@ -4,13 +4,13 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use IPC::Run;
 use PostgreSQL::Test::Utils;
-use SnowflakeNode;
+use AdoptNode;
 use Test::More;
 
-my $node = SnowflakeNode->launch(
+my $node = AdoptNode->launch(
 	'main',
 	conf => [
 		'client_min_messages = warning',
@@ -106,8 +106,8 @@ $holder->query_until(qr/started/, <<~'SQL');
 $node->await($waiting);
 $adopter = $node->spawn(<<~'SQL', \my $busy, \$errors);
 	SELECT pg_sleep_until(min(waitstart) + '700 ms') FROM pg_locks \gset
-	SELECT snowflake_internal.adopt_try_locks(ARRAY[('orders'::regclass, 'AccessExclusiveLock'),
-		('items'::regclass, 'AccessExclusiveLock')]::snowflake_internal.adopt_lock[], '500 ms')::regclass;
+	SELECT snowflake_adopt.adopt_try_locks(ARRAY[('orders'::regclass, 'AccessExclusiveLock'),
+		('items'::regclass, 'AccessExclusiveLock')]::snowflake_adopt.adopt_lock[], '500 ms')::regclass;
 	SQL
 $node->await(
 	q{SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')

@@ -4,14 +4,14 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use PostgreSQL::Test::Utils;
-use SnowflakeNode;
+use AdoptNode;
 use Test::More;
 
 plan skip_all => 'PAGILA is not set' unless $ENV{PAGILA};
 
-my $node = SnowflakeNode->launch('main', conf => [ 'client_min_messages = warning', 'fsync = off' ]);
+my $node = AdoptNode->launch('main', conf => [ 'client_min_messages = warning', 'fsync = off' ]);
 
 $node->sql('CREATE ROLE postgres') unless $node->sql(q{SELECT to_regrole('postgres')});
 $node->sql(slurp_file("$ENV{PAGILA}/pagila-$_.sql")) for qw(schema data);

@@ -3,11 +3,11 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
-use SnowflakeNode;
+use lib 't/lib', '../t/lib';
+use AdoptNode;
 use Test::More;
 
-my $node = SnowflakeNode->launch('main', conf => ['client_min_messages = warning']);
+my $node = AdoptNode->launch('main', conf => ['client_min_messages = warning']);
 
 plan skip_all => 'TimescaleDB is not installed'
   unless $node->sql(q{SELECT count(*) FROM pg_available_extensions WHERE name = 'timescaledb'});

@@ -4,12 +4,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use PostgreSQL::Test::Utils;
-use SnowflakeNode;
+use AdoptNode;
 use Test::More;
 
-my $node = SnowflakeNode->launch('main', conf => ['client_min_messages = warning']);
+my $node = AdoptNode->launch('main', conf => ['client_min_messages = warning']);
 my $space = PostgreSQL::Test::Utils::tempdir_short;
 
 $node->sql(<<~"SQL");
@@ -80,7 +80,7 @@ sub create_schema
 }
 
 create_schema('wide', 'bigint DEFAULT snowflake_id(1)');
-my $expected = $node->dump_text('wide', '--schema-only', '--exclude-schema=snowflake_pin');
+my $expected = $node->dump_text('wide', '--schema-only');
 
 for my $role ('owner', 'NONE')
 {
@@ -98,7 +98,7 @@ for my $role ('owner', 'NONE')
 		SELECT current_user = :'before';
 		COMMIT;
 		SQL
-	is($node->dump_text($db, '--schema-only', '--exclude-schema=snowflake_pin'),
+	is($node->dump_text($db, '--schema-only'),
 		$expected, "role $role: nothing is lost or gained");
 	is( $node->sql(
 			q{SELECT id FROM b ORDER BY 1; SELECT relispopulated FROM pg_class WHERE relname = 'a_empty'},

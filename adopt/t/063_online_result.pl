@@ -4,7 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use OnlineNode qw($ADOPT $MIRRORING);
 use Test::More;
 
@@ -176,8 +176,8 @@ like($node->sql("SELECT object, detail FROM snowflake_check() WHERE kind = 'unfi
 	'any role sees the unfinished job');
 is($node->sqlstate($_, user => 'clerk'), '42501', "not for other roles: $_")
   for "CALL snowflake_abandon_adoption('orders')",
-  "SELECT snowflake_internal.online_execute('orders', 'SELECT 1')",
-  "SELECT snowflake_internal.online_take_rows('orders', 'ledger_orders')";
+  "SELECT snowflake_adopt.online_execute('orders', 'SELECT 1')",
+  "SELECT snowflake_adopt.online_take_rows('orders', 'ledger_orders')";
 $node->sql($ADOPT);
 $node->sql("DROP FUNCTION as_owner CASCADE");
 $node->adopted_ok('as a superuser');
@@ -188,7 +188,7 @@ $node->stop_at('copying');
 $node->sql(<<'SQL', user => 'shop');
 CREATE FUNCTION tell() RETURNS int IMMUTABLE LANGUAGE plpgsql AS
     $$BEGIN RAISE WARNING 'run by %', current_user; RETURN 1; END$$;
-SELECT format('CREATE INDEX ON %s ((pid + public.tell()))', job) FROM snowflake_internal.online_jobs() \gexec
+SELECT format('CREATE INDEX ON %s ((pid + public.tell()))', job) FROM snowflake_internal.online_job \gexec
 SQL
 my %runners = map { $_ => 1 } $node->messages($ADOPT) =~ /run by (\w+)/g;
 is(join(' ', keys %runners), 'shop', 'a superuser reads the job table as its owner');
@@ -203,13 +203,13 @@ ALTER TABLE items ADD CONSTRAINT seen CHECK (seen() > 0);
 SQL
 is($node->sql("$ADOPT SELECT seen()", user => 'shop'), '1', 'no plan that ignores FORCE ROW LEVEL SECURITY is kept');
 
-is($node->sqlstate("SELECT snowflake_internal.adopt_evaluate('orders'::regclass, 'id', 20, 1, '*', '')", user => 'shop'),
+is($node->sqlstate("SELECT snowflake_adopt.adopt_evaluate('orders'::regclass, 'id', 20, 1, '*', '')", user => 'shop'),
 	'42601', 'the probe takes nothing but an expression');
 
 my $admin = $node->session;
 $admin->query_safe('BEGIN; ALTER TABLE secret OWNER TO clerk');
 my $probe = $node->spawn(
-	"SET ROLE shop; SELECT snowflake_internal.adopt_evaluate('secret'::regclass, 'n', 20, 1, 'n > 0', '')",
+	"SET ROLE shop; SELECT snowflake_adopt.adopt_evaluate('secret'::regclass, 'n', 20, 1, 'n > 0', '')",
 	\my $out, \my $err);
 $node->await_wait('Lock');
 $admin->query_safe('COMMIT');

@@ -3,7 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
 use Test::More;
 
@@ -88,7 +88,7 @@ BEGIN
     ASSERT b % 7 > 0;
 EXCEPTION WHEN integrity_constraint_violation OR transaction_rollback OR assert_failure THEN
     GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
-    IF context ~ 'snowflake_capture' THEN
+    IF SQLERRM ~ 'snowflake_' OR context ~ 'snowflake_' THEN
         RAISE;
     END IF;
 END $$;
@@ -113,7 +113,7 @@ $node->open_shop(100);
 my $old = $node->session;
 $old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid()');
 my $job = $node->spawn($ADOPT, \my $out, \my $err);
-$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+$node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
 $node->await_wait('PgSleep');
 $node->sql('SET lock_timeout = 1000;' . $node->twice('UPDATE orders SET amount = 0 WHERE id = 1;'));
 is($old->query_safe('SELECT count(*), sum(amount) FROM orders'), '100|5050', 'an old snapshot keeps its rows');
@@ -129,11 +129,11 @@ my $heir = $node->session;
 my $heir_pid = $heir->query_safe('SELECT pg_backend_pid()');
 my $snapshot = $old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
 $job = $node->spawn($ADOPT, \$out, \$err);
-$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+$node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
 $node->await_wait('PgSleep');
 $heir->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$snapshot'");
 $old->query_safe('COMMIT');
-$node->await("SELECT NOT EXISTS (SELECT FROM snowflake_internal.unfinished_jobs() WHERE detail !~ 'process $heir_pid')");
+$node->await("SELECT NOT EXISTS (SELECT FROM test.unfinished WHERE detail !~ 'process $heir_pid')");
 is($heir->query_safe('SELECT count(*) FROM orders'), '100', 'an imported snapshot keeps its rows');
 $heir->quit;
 $job->finish;
@@ -144,7 +144,7 @@ $old->query_safe('BEGIN');
 $node->stop_at($MIRRORING);
 $old->query_safe('LOCK items IN ACCESS SHARE MODE');
 $job = $node->spawn($ADOPT, \$out, \$err);
-$node->await("SELECT detail ~ '$MIRRORING' FROM snowflake_internal.unfinished_jobs()");
+$node->await("SELECT detail ~ '$MIRRORING' FROM test.unfinished");
 my $spanning = $node->session;
 $spanning->query_safe('PREPARE amount AS SELECT amount FROM orders WHERE id = $1; PREPARE key AS SELECT id FROM orders');
 $spanning->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');

@@ -4,7 +4,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
 use Test::More;
 
@@ -69,7 +69,7 @@ for my $other ("SET test.stop_at = '$MIRRORING'; $ADOPT", "CALL snowflake_abando
 	my $old = $node->session;
 	$old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 	my $first = $node->spawn($ADOPT, \my $out, \my $err);
-	$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+	$node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
 	my $second = $node->spawn($other, \my $other_out, \my $other_err);
 
 	$first->finish;
@@ -83,7 +83,7 @@ is($node->leftovers, '', 'which leaves nothing');
 $node->stop_at($MIRRORING);
 my $restored = OnlineNode->launch('restored');
 my $dump = $node->basedir . '/dump';
-$restored->sql('DROP FUNCTION watch CASCADE');
+$restored->sql('DROP FUNCTION watch CASCADE; DROP SCHEMA test CASCADE');
 $node->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], 'dump during a job');
 $restored->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'postgres', $dump ], 'restore');
 $restored->sql($node->twice('DELETE FROM orders WHERE id = 1;'), user => 'clerk');
@@ -102,7 +102,7 @@ my $reader = $standby->session;
 $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 $node->await('SELECT backend_xmin IS NOT NULL FROM pg_stat_replication');
 my $job = $node->spawn($ADOPT, \my $out, \my $err);
-$node->await("SELECT detail ~ 'waiting for older' FROM snowflake_internal.unfinished_jobs()");
+$node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
 $writers = $node->start_writers;
 $node->wait_for_catchup($standby);
 is($node->key_types, 'integer|integer', "the switch waits for a standby's snapshot");

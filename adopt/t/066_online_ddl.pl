@@ -3,7 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
 use Test::More;
 
@@ -71,7 +71,7 @@ for my $case (
 	$node->stop_at($MIRRORING);
 	$session->query_safe('BEGIN; LOCK items IN ACCESS SHARE MODE');
 	my $job = $node->spawn($ADOPT, \my $out, \my $err);
-	$node->await("SELECT detail ~ '$MIRRORING' FROM snowflake_internal.unfinished_jobs()");
+	$node->await("SELECT detail ~ '$MIRRORING' FROM test.unfinished");
 	$node->await_wait('Lock');
 	$session->query_safe("$ddl; COMMIT");
 	$session->quit;
@@ -104,13 +104,14 @@ $node->adopted_ok('snowflake_adopt meanwhile');
 $node->open_shop(20);
 $node->stop_at($MIRRORING);
 $node->sql('DROP TABLE orders, items CASCADE', user => 'shop');
-my $orphan = $node->sql('SELECT object FROM snowflake_internal.unfinished_jobs()');
+my $orphan = $node->sql('SELECT object FROM test.unfinished');
 $node->sql("CALL snowflake_abandon_adoption('$orphan')", user => 'shop');
 is($node->leftovers, '', 'a job whose tables are gone can be abandoned');
 
 $node->open_shop(20);
 $node->stop_at($MIRRORING);
-$node->sql("DROP EXTENSION snowflake CASCADE; $write");
-$node->ledger_ok('DROP EXTENSION takes the triggers with it');
+is($node->sqlstate('DROP EXTENSION snowflake_adopt'), '2BP01', 'DROP EXTENSION is refused during a job');
+$node->sql("DROP EXTENSION snowflake_adopt CASCADE; $write");
+$node->ledger_ok('with CASCADE, it takes the triggers with it');
 
 done_testing();

@@ -4,12 +4,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use lib 't/lib';
+use lib 't/lib', '../t/lib';
 use OnlineNode qw($ADOPT);
 use Test::More;
 
 my $node = OnlineNode->launch('main', conf => [ 'wal_level = minimal', 'max_wal_senders = 0', 'wal_skip_threshold = 0' ]);
-my $take = "DO \$\$BEGIN PERFORM snowflake_internal.online_take_rows('a', 'b'); END\$\$;";
+my $take = "DO \$\$BEGIN PERFORM snowflake_adopt.online_take_rows('a', 'b'); END\$\$;";
 
 sub make_tables
 {
@@ -30,7 +30,7 @@ for my $case (
 	[ 'x int, y int NOT NULL', 'x int', 'ALTER TABLE b ADD y int NOT NULL DEFAULT 1' ])
 {
 	make_tables(@$case);
-	is($node->sqlstate($take, user => 'shop'), '55000', 'no twins: ' . join ' / ', @$case);
+	is($node->sqlstate($take, user => 'shop'), '55000', 'not alike: ' . join ' / ', @$case);
 }
 
 $node->sql('CREATE TABLE parent (x int PRIMARY KEY)', user => 'shop');
@@ -38,24 +38,40 @@ make_tables('x int CHECK (x > 0) REFERENCES parent', 'x int', 'INSERT INTO b VAL
 is($node->sql("$take SELECT convalidated FROM pg_constraint WHERE conrelid = 'a'::regclass", user => 'shop'),
 	"f\nf", 'constraints that nobody checked become NOT VALID');
 
+# Comparing the indexes runs the owner's function, which here adds an index.
+$node->sql(<<'SQL', user => 'shop');
+CREATE FUNCTION add_index() RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('test.add_index', true) = 'on' THEN
+        SET test.add_index = off;
+        CREATE UNIQUE INDEX ON public.a (x);
+    END IF;
+    RETURN 1;
+END $$;
+CREATE FUNCTION constant() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.add_index(); END';
+SQL
+make_tables('x int', 'x int', 'INSERT INTO b VALUES (1), (1);', map { "CREATE INDEX ON $_ ((x + constant()));" } qw(a b));
+like($node->messages("SET test.add_index = on; $take", user => 'shop'),
+	qr/55000: .*\nDETAIL:  Their indexes changed/, 'an index that appears meanwhile is noticed');
+
 # The server writes no WAL for a file that it takes to be new, and empties it in place.
-my @twins = ('x int PRIMARY KEY', 'x int PRIMARY KEY', 'INSERT INTO b VALUES (1)');
+my @alike = ('x int PRIMARY KEY', 'x int PRIMARY KEY', 'INSERT INTO b VALUES (1)');
 for my $renew ('TRUNCATE a', 'DROP TABLE a; CREATE TABLE a (x int PRIMARY KEY)')
 {
-	make_tables(@twins);
+	make_tables(@alike);
 	$node->sql('CHECKPOINT');
 	$node->sql("BEGIN; $renew; $take INSERT INTO a VALUES (2); COMMIT", user => 'shop');
 	$node->crash;
 	$node->start;
 	is($node->sql("SELECT count(*), bt_index_check('a_pkey', true) FROM a"), '2|', "a later write survives a crash: $renew");
 
-	make_tables(@twins);
+	make_tables(@alike);
 	is($node->sql("BEGIN; $renew; $take TRUNCATE a; ROLLBACK; TABLE b", user => 'shop'),
 		'1', "a later TRUNCATE can be rolled back: $renew");
 }
 for my $before ('TRUNCATE b', 'REINDEX TABLE b', 'TRUNCATE a; SAVEPOINT s')
 {
-	make_tables(@twins);
+	make_tables(@alike);
 	is($node->sqlstate("BEGIN; $before; $take", user => 'shop'), '55000', "refused after $before");
 }
 

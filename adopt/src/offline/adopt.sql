@@ -5,12 +5,12 @@
 -- say what stands in the way, what will change and what deserves a look.  A dry run makes the same
 -- plan under weaker locks and does not run it, so the two cannot tell different stories.
 --
--- All changes are plain commands with the caller's rights.  The server thus keeps its catalogs
--- sound, and an error undoes everything.
+-- All changes are plain commands, with the rights of the caller or of the table's owner.  The server
+-- thus keeps its catalogs sound, and an error undoes everything.
 --
 -- Each part can be called alone.  To look at a plan in psql:
 --
---     SET search_path = snowflake_internal;
+--     SET search_path = snowflake_adopt;
 --     SELECT * FROM adopt_plan(adopt_columns('{public.t}', '{id}', 1, '{}', 'public'), 1, 'public');
 --
 -- "path" is always the caller's search_path.  The names in "also" are looked up in it, and users'
@@ -19,7 +19,7 @@
 -- SQLSTATE SF000 never reaches a user.  A block raises and catches it to roll itself back, which is
 -- the only way to give locks back before the transaction ends.
 
-CREATE TYPE snowflake_internal.id_column AS (
+CREATE TYPE snowflake_adopt.id_column AS (
     rel oid,
     attnum smallint,
     attname name,
@@ -37,19 +37,20 @@ CREATE TYPE snowflake_internal.id_column AS (
     old_default text,
     new_default text
 );
-COMMENT ON TYPE snowflake_internal.id_column IS 'a column that will hold IDs';
+COMMENT ON TYPE snowflake_adopt.id_column IS 'a column that will hold IDs';
 
-CREATE TYPE snowflake_internal.adopt_step AS (step text, command text, object text, description text);
-COMMENT ON TYPE snowflake_internal.adopt_step
+CREATE TYPE snowflake_adopt.adopt_step AS (step text, command text, object text, description text);
+COMMENT ON TYPE snowflake_adopt.adopt_step
     IS 'a row of a plan: a command to run, something to tell, or both';
 
-CREATE TYPE snowflake_internal.adopt_lock AS (rel oid, mode text);
-COMMENT ON TYPE snowflake_internal.adopt_lock IS 'a lock, with its mode named as in pg_locks';
+CREATE TYPE snowflake_adopt.adopt_lock AS (rel oid, mode text);
+COMMENT ON TYPE snowflake_adopt.adopt_lock IS 'a lock, with its mode named as in pg_locks';
 
 
-CREATE FUNCTION snowflake_internal.adopt_refuse(columns snowflake_internal.id_column[],
-        plan snowflake_internal.adopt_step[]) RETURNS void
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+-- A blocker may come with a row of the step "hint", which is for this error alone.
+CREATE FUNCTION snowflake_adopt.adopt_refuse(columns snowflake_adopt.id_column[],
+        plan snowflake_adopt.adopt_step[]) RETURNS void
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     blockers text := string_agg(object || ': ' || description, E'\n') FROM unnest(plan) WHERE step = 'blocker';
 BEGIN
@@ -59,16 +60,16 @@ BEGIN
                 (SELECT CASE count(*) WHEN 1 THEN min(col) ELSE count(*) || ' keys' END
                  FROM unnest(columns) WHERE is_key AND attinhcount = 0)),
             DETAIL = blockers,
-            HINT = coalesce(substring(blockers, E'is not below the next ID[.] ([^\n]*)'),
+            HINT = coalesce((SELECT description FROM unnest(plan) WHERE step = 'hint' ORDER BY object LIMIT 1),
                 'Clear each blocker and call again.');
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_refuse IS 'raises one error for all blockers of a plan';
+COMMENT ON FUNCTION snowflake_adopt.adopt_refuse IS 'raises one error for all blockers of a plan';
 
 -- The text of a view, policy or trigger means the same only under the search_path that printed it.
-CREATE FUNCTION snowflake_internal.adopt_run(plan snowflake_internal.adopt_step[], path text) RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_run(plan snowflake_adopt.adopt_step[], path text) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     own_path text := current_setting('search_path');
     next record;
@@ -82,14 +83,14 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_run IS 'runs the commands of a plan';
+COMMENT ON FUNCTION snowflake_adopt.adopt_run IS 'runs the commands of a plan';
 
 -- The transaction's snapshot may be older than the locks, so all reading goes through
 -- adopt_read_latest().  Citus cannot alter or analyze a table after a parallel or local read of it.
-CREATE FUNCTION snowflake_internal.adopt(tables regclass[], names name[], machine_id integer, also text[],
+CREATE FUNCTION snowflake_adopt.adopt(tables regclass[], names name[], machine_id integer, also text[],
         dry_run boolean, path text, keep_machine boolean DEFAULT false)
     RETURNS TABLE (kind text, object text, detail text)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET citus.multi_shard_modify_mode = sequential SET citus.enable_local_execution = off AS $$
 DECLARE
     columns id_column[];
@@ -99,7 +100,8 @@ DECLARE
 BEGIN
     PERFORM adopt_require(dry_run, '"dry_run"', 'Pass true or false.');
     IF NOT dry_run THEN
-        PERFORM adopt_check_can_write();
+        PERFORM adopt_check_call('snowflake_adopt()', commits => false);
+        PERFORM adopt_check_generator();
     END IF;
 
     -- What to lock is known only after looking, and that may change while we wait.  So look again
@@ -124,14 +126,15 @@ BEGIN
         PERFORM adopt_refuse(columns, plan);
         PERFORM adopt_run(plan, path);
     END IF;
-    RETURN QUERY SELECT p.step, p.object, p.description FROM unnest(plan) p WHERE p.description IS NOT NULL;
+    RETURN QUERY SELECT p.step, p.object, p.description FROM unnest(plan) p
+        WHERE p.description IS NOT NULL AND p.step <> 'hint';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt IS 'snowflake_adopt() for any number of keys';
+COMMENT ON FUNCTION snowflake_adopt.adopt IS 'snowflake_adopt() for any number of keys';
 
-CREATE FUNCTION snowflake_internal.adopt_schema(schema regnamespace, machine_id integer, also text[],
+CREATE FUNCTION snowflake_adopt.adopt_schema(schema regnamespace, machine_id integer, also text[],
         dry_run boolean, path text) RETURNS TABLE (kind text, object text, detail text)
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT adopt_require((SELECT oid FROM pg_namespace WHERE oid = schema), 'schema',
         'Name the schema that has the tables.');
 
@@ -144,24 +147,26 @@ CREATE FUNCTION snowflake_internal.adopt_schema(schema regnamespace, machine_id 
         'If it should get IDs, call snowflake_adopt() for it.'
     FROM candidate WHERE NOT is_key
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_schema IS 'snowflake_adopt() for the keys of a schema';
+COMMENT ON FUNCTION snowflake_adopt.adopt_schema IS 'snowflake_adopt() for the keys of a schema';
 
 
 -- These two set no search_path, as they must pass on the caller's.
-CREATE OR REPLACE FUNCTION snowflake_adopt(tbl regclass, col name, machine_id integer DEFAULT NULL,
+CREATE FUNCTION @extschema@.snowflake_adopt(tbl regclass, col name, machine_id integer DEFAULT NULL,
         also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
     RETURNS TABLE (kind text, object text, detail text)
     LANGUAGE sql AS $$
-    SELECT * FROM snowflake_internal.adopt(ARRAY[tbl], ARRAY[col], machine_id, also, dry_run,
+    SELECT * FROM snowflake_adopt.adopt(ARRAY[tbl], ARRAY[col], machine_id, also, dry_run,
         pg_catalog.current_setting('search_path'))
 $$;
+COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, integer, text[], boolean)
+    IS 'moves an integer key to snowflake IDs';
 
-CREATE FUNCTION snowflake_adopt_all(schema regnamespace, machine_id integer DEFAULT NULL,
+CREATE FUNCTION @extschema@.snowflake_adopt_all(schema regnamespace, machine_id integer DEFAULT NULL,
         also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
     RETURNS TABLE (kind text, object text, detail text)
     LANGUAGE sql AS $$
-    SELECT * FROM snowflake_internal.adopt_schema(schema, machine_id, also, dry_run,
+    SELECT * FROM snowflake_adopt.adopt_schema(schema, machine_id, also, dry_run,
         pg_catalog.current_setting('search_path'))
 $$;
-COMMENT ON FUNCTION snowflake_adopt_all(regnamespace, integer, text[], boolean)
+COMMENT ON FUNCTION @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean)
     IS 'moves all keys of a schema that a sequence fills to snowflake IDs';

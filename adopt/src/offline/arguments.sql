@@ -1,22 +1,18 @@
 
 -- Checking the arguments of an adoption, and finding the columns that they name.
 
-CREATE FUNCTION snowflake_internal.adopt_check_can_write() RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_adopt_check_can_write' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_can_write IS 'refuses a read-only transaction';
-
-CREATE FUNCTION snowflake_internal.adopt_require(value anyelement, what text, hint text) RETURNS void
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_require(value anyelement, what text, hint text) RETURNS void
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     IF value IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = what || ' must not be null', HINT = hint;
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_require IS 'refuses a null argument';
+COMMENT ON FUNCTION snowflake_adopt.adopt_require IS 'refuses a null argument';
 
-CREATE FUNCTION snowflake_internal.adopt_check_column(tbl oid, col name, hint_if_missing text) RETURNS smallint
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_check_column(tbl oid, col name, hint_if_missing text) RETURNS smallint
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     c record;
 BEGIN
@@ -42,11 +38,11 @@ BEGIN
     RETURN c.attnum;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_column
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_column
     IS 'the number of a column, which must be an integer in a table';
 
-CREATE FUNCTION snowflake_internal.adopt_check_key(key_table oid, key_name name) RETURNS smallint
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_check_key(key_table oid, key_name name) RETURNS smallint
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     number smallint;
     key record;
@@ -69,20 +65,20 @@ BEGIN
     RETURN number;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_key
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_key
     IS 'the number of a key, which the caller must be able to adopt';
 
-CREATE FUNCTION snowflake_internal.adopt_find_table(table_name text, path text) RETURNS regclass
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_find_table(table_name text, path text) RETURNS regclass
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     PERFORM set_config('search_path', path, true);
     RETURN pg_catalog.to_regclass(table_name);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_find_table IS 'to_regclass() under another search_path';
+COMMENT ON FUNCTION snowflake_adopt.adopt_find_table IS 'to_regclass() under another search_path';
 
-CREATE FUNCTION snowflake_internal.adopt_check_also(entry text, path text, OUT rel oid, OUT attnum smallint)
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_check_also(entry text, path text, OUT rel oid, OUT attnum smallint)
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     hint text := 'Write each element of "also" as table.column or schema.table.column, '
         'with double quotes around names that need them in SQL.';
@@ -108,4 +104,4 @@ BEGIN
         ELSE lower(parts[4] COLLATE "C") END::name, hint);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_check_also IS 'the column that an element of "also" names';
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_also IS 'the column that an element of "also" names';

@@ -4,9 +4,9 @@
 -- Most of these would make ALTER TABLE fail, but one at a time, and perhaps after hours of
 -- rewriting.  The rest would let it succeed, and break inserts or restores afterwards.
 
-CREATE FUNCTION snowflake_internal.adopt_table_blockers(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_table_blockers(columns snowflake_adopt.id_column[])
     RETURNS TABLE (object text, description text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH changed(rel, narrow, noun) AS (
         SELECT rel, narrow, 'table' FROM unnest(columns) WHERE narrow OR needs_default
         UNION
@@ -17,9 +17,9 @@ CREATE FUNCTION snowflake_internal.adopt_table_blockers(columns snowflake_intern
             noun, relowner::regrole)),
         (NOT has_schema_privilege(relnamespace, 'USAGE'),
             format('The %s is in a schema that you may not use. Have USAGE granted.', noun)),
-        (noun = 'view' AND owned AND NOT has_schema_privilege(relnamespace, 'CREATE')
-            OR noun = 'view' AND owned AND NOT has_schema_privilege(relowner, relnamespace, 'CREATE')
-                AND NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user),
+        (owned AND has_schema_privilege(relnamespace, 'USAGE') AND NOT has_schema_privilege(relowner, relnamespace, 'USAGE'),
+            format('The %s is changed as its owner, who may not use its schema. Have USAGE granted.', noun)),
+        (noun = 'view' AND owned AND NOT has_schema_privilege(relowner, relnamespace, 'CREATE'),
             'The view must be created again, but its owner may not create in its schema. Have CREATE granted.'),
         (pg_is_other_temp_schema(relnamespace),
             format('The %s is temporary and belongs to another session. End that session.', noun)),
@@ -32,6 +32,22 @@ CREATE FUNCTION snowflake_internal.adopt_table_blockers(columns snowflake_intern
             'The partition is being detached. Finish with DETACH PARTITION ... FINALIZE.')
     ) AS test(failed, description)
     WHERE failed
+
+    UNION ALL
+    -- A parent's command reaches its children.  A rewrite would run their functions as the parent's owner.
+    SELECT child.tbl, format('The table has another owner than its parent %s. Give them one owner.', parent.tbl)
+    FROM changed JOIN relation child USING (rel) JOIN pg_inherits ON inhrelid = child.rel
+        JOIN relation parent ON parent.rel = inhparent
+    WHERE parent.rel IN (SELECT rel FROM changed) AND child.owned AND parent.owned AND child.relowner <> parent.relowner
+        AND (narrow OR NOT pg_has_role(parent.relowner, child.relowner, 'USAGE'))
+
+    UNION ALL
+    -- To rebuild a foreign key takes the right that it takes to create one.
+    SELECT format('%I on %s', conname, c.tbl),
+        format('The foreign key is rebuilt as %s, who may not refer to %s. Have REFERENCES granted.', relowner::regrole, t.col)
+    FROM unnest(columns) c JOIN link USING (rel, attnum) JOIN (SELECT oid, relowner FROM pg_class) own ON own.oid = c.rel
+        JOIN (SELECT rel, attnum, col FROM attribute) t ON (t.rel, t.attnum) = (target_rel, target_attnum)
+    WHERE narrow AND owned AND conparentid = 0 AND NOT has_column_privilege(relowner, t.rel, t.attnum, 'REFERENCES')
 
     UNION ALL
     -- ALTER TABLE would forget it, and updates of a published table then fail.
@@ -48,11 +64,11 @@ CREATE FUNCTION snowflake_internal.adopt_table_blockers(columns snowflake_intern
     WHERE c.is_key AND p.attname = c.attname AND c.attidentity = '' AND p.attidentity <> ''
         AND (p.rel, p.attnum) NOT IN (SELECT rel, attnum FROM column_sequence WHERE is_identity)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_table_blockers IS 'tables and views that cannot change';
+COMMENT ON FUNCTION snowflake_adopt.adopt_table_blockers IS 'tables and views that cannot change';
 
-CREATE FUNCTION snowflake_internal.adopt_column_blockers(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_column_blockers(columns snowflake_adopt.id_column[])
     RETURNS TABLE (object text, description text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT c.col, description
     FROM unnest(columns) c JOIN attribute USING (rel, attnum) JOIN pg_type t ON t.oid = c.atttypid, LATERAL (VALUES
         (narrow AND typtype = 'd' AND c.attinhcount = 0,
@@ -88,11 +104,11 @@ CREATE FUNCTION snowflake_internal.adopt_column_blockers(columns snowflake_inter
             SELECT l.rel, l.attnum
             FROM link l JOIN unnest(columns) id ON (id.rel, id.attnum) = (l.target_rel, l.target_attnum)))
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_column_blockers IS 'columns that cannot take IDs';
+COMMENT ON FUNCTION snowflake_adopt.adopt_column_blockers IS 'columns that cannot take IDs';
 
-CREATE FUNCTION snowflake_internal.adopt_dependant_blockers(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_dependant_blockers(columns snowflake_adopt.id_column[])
     RETURNS TABLE (object text, description text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH RECURSIVE view AS (
         SELECT rel, tbl FROM adopt_views(columns) JOIN relation USING (rel)
     ), dependant AS (
@@ -151,16 +167,16 @@ CREATE FUNCTION snowflake_internal.adopt_dependant_blockers(columns snowflake_in
         'Give it a sequence of its own, or drop it.', type, sequence)
     FROM adopt_sequence_users(columns) WHERE is_identity
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_dependant_blockers IS 'objects that cannot follow the change';
+COMMENT ON FUNCTION snowflake_adopt.adopt_dependant_blockers IS 'objects that cannot follow the change';
 
 -- An object that was dropped meanwhile has no name, and is left out.
-CREATE FUNCTION snowflake_internal.adopt_blockers(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.adopt_blockers(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     SELECT 'blocker', NULL, object, description
     FROM (SELECT * FROM adopt_table_blockers(columns)
           UNION SELECT * FROM adopt_column_blockers(columns)
           UNION SELECT * FROM adopt_dependant_blockers(columns)) AS found
     WHERE object IS NOT NULL
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_blockers IS 'all blockers that the catalogs show';
+COMMENT ON FUNCTION snowflake_adopt.adopt_blockers IS 'all blockers that the catalogs show';

@@ -1,13 +1,13 @@
 
 -- Finding all the columns that will hold IDs, and the sequences that filled them so far.
 
-CREATE FUNCTION snowflake_internal.adopt_machine_in(expression text) RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_machine_in(expression text) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT call[2]
     FROM regexp_match(expression, '^(.*)snowflake_(?:id|nextval)[(]([0-9]*)[)]$') AS call
-    WHERE call[1] IN ('@extschema@.', '')
+    WHERE call[1] = core_schema() || '.'
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_machine_in
+COMMENT ON FUNCTION snowflake_adopt.adopt_machine_in
     IS 'the machine id in a default; empty if it has none, and NULL if it generates no IDs';
 
 -- A column that references an ID holds one too.  Inheritance is followed both ways, since a column
@@ -15,9 +15,9 @@ COMMENT ON FUNCTION snowflake_internal.adopt_machine_in
 --
 -- The new default is snowflake_id(), as Rails takes any "nextval" for a sequence.  A key that gets
 -- IDs already keeps its default, if it has the same machine id or if "keep_machine" says so.
-CREATE FUNCTION snowflake_internal.adopt_columns(tables regclass[], names name[], machine_id integer,
-        also text[], path text, keep_machine boolean DEFAULT false) RETURNS snowflake_internal.id_column[]
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
+CREATE FUNCTION snowflake_adopt.adopt_columns(tables regclass[], names name[], machine_id integer,
+        also text[], path text, keep_machine boolean DEFAULT false) RETURNS snowflake_adopt.id_column[]
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET jit = off SET quote_all_identifiers = off AS $$
     SELECT adopt_require(also, '"also"', 'Leave it out, or pass an empty array.');
 
@@ -51,19 +51,19 @@ CREATE FUNCTION snowflake_internal.adopt_columns(tables regclass[], names name[]
     SELECT ARRAY(
         SELECT (rel, attnum, attname, tbl, col, relkind, relispartition, atttypid, attinhcount, attidentity,
             machine IS NOT NULL, attlen < 8, owned, (rel, attnum) IN (TABLE stale), old_default,
-            '@extschema@.snowflake_id(' || machine || ')')::id_column
+            core_schema() || '.snowflake_id(' || machine || ')')::id_column
         FROM reached JOIN attribute USING (rel, attnum)
             LEFT JOIN key USING (rel, attnum) LEFT JOIN column_default USING (rel, attnum)
         ORDER BY tbl COLLATE "C", attnum)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_columns
+COMMENT ON FUNCTION snowflake_adopt.adopt_columns
     IS 'checks the arguments, and finds the columns that will hold IDs';
 
 -- Keys that already get IDs count too, as version 1.0 left work to do on them.  A sequence may
 -- also fill a column such as an invoice number, which must stay small.
-CREATE FUNCTION snowflake_internal.adopt_candidates(schema regnamespace)
+CREATE FUNCTION snowflake_adopt.adopt_candidates(schema regnamespace)
     RETURNS TABLE (rel oid, attname name, col text, is_key boolean)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$
     SELECT rel, attname, col,
         coalesce(attnum = ANY (conkey), true) OR (rel, attnum) IN (SELECT target_rel, target_attnum FROM link)
             OR adopt_machine_in(old_default) IS NOT NULL
@@ -74,13 +74,13 @@ CREATE FUNCTION snowflake_internal.adopt_candidates(schema regnamespace)
         AND ((rel, attnum) IN (SELECT rel, attnum FROM column_sequence) OR adopt_machine_in(old_default) IS NOT NULL)
     ORDER BY col COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_candidates
+COMMENT ON FUNCTION snowflake_adopt.adopt_candidates
     IS 'the columns of a schema that a sequence or the generator fills';
 
 -- "owner" is the table whose key owns the sequence, if any does.
-CREATE FUNCTION snowflake_internal.adopt_sequences(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_sequences(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, relname name, tbl text, owned boolean, owner oid, is_identity boolean)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT s.rel, s.relname, s.tbl, s.owned, max(c.rel) FILTER (WHERE is_owner), bool_or(is_identity)
     FROM unnest(columns) c, LATERAL (
         SELECT * FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum)
@@ -89,14 +89,14 @@ CREATE FUNCTION snowflake_internal.adopt_sequences(columns snowflake_internal.id
     WHERE is_key
     GROUP BY s.rel, s.relname, s.tbl, s.owned
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_sequences
+COMMENT ON FUNCTION snowflake_adopt.adopt_sequences
     IS 'the sequences that the keys own, or that their defaults call';
 
 -- The keys' own defaults do not count, since the plan drops or replaces them.  The exception is a
 -- partition that shares its parent's identity: its default cannot be dropped before the identity is.
-CREATE FUNCTION snowflake_internal.adopt_sequence_users(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_sequence_users(columns snowflake_adopt.id_column[])
     RETURNS TABLE (sequence text, is_identity boolean, type text, identity text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT s.tbl, is_identity, type, identity
     FROM adopt_sequences(columns) s JOIN dependency d USING (rel), pg_identify_object(classid, objid, objsubid)
     WHERE deptype = 'n' AND NOT EXISTS (
@@ -104,11 +104,11 @@ CREATE FUNCTION snowflake_internal.adopt_sequence_users(columns snowflake_intern
         WHERE (classid, objid, objsubid) = ('pg_class'::regclass, c.rel, c.attnum)
             AND is_key AND (attidentity = '' OR NOT is_identity))
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_sequence_users IS 'what else calls the old sequences';
+COMMENT ON FUNCTION snowflake_adopt.adopt_sequence_users IS 'what else calls the old sequences';
 
-CREATE FUNCTION snowflake_internal.adopt_lineage(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_lineage(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, attname name, root text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH RECURSIVE lineage(rel, attname, root) AS (
         SELECT rel, attname, tbl FROM unnest(columns) WHERE narrow AND attinhcount = 0
         UNION
@@ -116,5 +116,5 @@ CREATE FUNCTION snowflake_internal.adopt_lineage(columns snowflake_internal.id_c
     )
     TABLE lineage
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_lineage
+COMMENT ON FUNCTION snowflake_adopt.adopt_lineage
     IS 'each narrow column, with the tables whose ALTER TABLE reaches it';

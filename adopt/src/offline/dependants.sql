@@ -6,9 +6,9 @@
 
 -- "query" has the object's conditions, for adopt_probe_views().  The settings make constants come back
 -- exactly as they were.
-CREATE FUNCTION snowflake_internal.adopt_dependants(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_dependants(columns snowflake_adopt.id_column[])
     RETURNS TABLE (classid oid, objid oid, rel oid, type text, identity text, definition text, query text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET jit = off SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 AS $$
     WITH used AS (
         SELECT classid, objid FROM unnest(columns) JOIN dependency USING (rel, attnum) WHERE narrow
@@ -35,7 +35,7 @@ CREATE FUNCTION snowflake_internal.adopt_dependants(columns snowflake_internal.i
         FROM used JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid) JOIN relation ON rel = tgrelid
             JOIN pg_proc f ON f.oid = tgfoid, pg_get_triggerdef(t.oid) AS definition
         WHERE relkind = 'r' AND tgparentid = 0 AND rel NOT IN (SELECT adopt_untouchable())
-            AND has_function_privilege(tgfoid, 'EXECUTE') AND has_schema_privilege(pronamespace, 'USAGE')
+            AND has_function_privilege(relowner, tgfoid, 'EXECUTE') AND has_schema_privilege(relowner, pronamespace, 'USAGE')
     )
     SELECT classid, objid, rel, type, identity, concat(definition, (
             SELECT format('; COMMENT ON %s %s IS %L', type, identity, description)
@@ -43,4 +43,4 @@ CREATE FUNCTION snowflake_internal.adopt_dependants(columns snowflake_internal.i
     FROM dependant JOIN relation USING (rel), pg_identify_object(classid, objid, 0)
     WHERE owned AND has_schema_privilege(relnamespace, 'USAGE')
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_dependants IS 'the policies and triggers that must be created again';
+COMMENT ON FUNCTION snowflake_adopt.adopt_dependants IS 'the policies and triggers that must be created again';

@@ -2,46 +2,96 @@
 -- Whether the generator can take over from the old keys.  It needs a machine id, and its IDs must
 -- lie above them.
 
-CREATE FUNCTION snowflake_internal.adopt_key_range(rel oid, attname name, lowest bigint) RETURNS bigint[]
+CREATE FUNCTION snowflake_adopt.adopt_key_range(rel oid, attname name, lowest bigint) RETURNS bigint[]
     AS 'MODULE_PATHNAME', 'snowflake_adopt_key_range' LANGUAGE C STABLE STRICT;
-COMMENT ON FUNCTION snowflake_internal.adopt_key_range
+COMMENT ON FUNCTION snowflake_adopt.adopt_key_range
     IS 'the smallest and largest value from "lowest" up, whatever row-level security hides';
 
-CREATE FUNCTION snowflake_internal.adopt_pin(layout snowflake_layout, first_id bigint, bound bigint, tables oid[])
-    RETURNS void AS 'MODULE_PATHNAME', 'snowflake_adopt_pin' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.adopt_pin
-    IS 'pins the layout, and takes the time from keys below the bound';
-
-CREATE FUNCTION snowflake_internal.adopt_next_time() RETURNS timestamptz
-    AS 'MODULE_PATHNAME', 'snowflake_adopt_next_time' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.adopt_next_time IS 'the time of the next ID, without generating one';
-
-CREATE FUNCTION snowflake_internal.adopt_date(key bigint, layout snowflake_layout) RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT to_char(@extschema@.snowflake_timestamp(key, layout) AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.MS "UTC"')
+-- The status tells how far the generator is ahead, but not at which reading of the clock.  That lies
+-- between two readings of ours.  A day of an interval has 24 hours only in a zone such as UTC.
+CREATE FUNCTION snowflake_adopt.adopt_next_time(OUT earliest timestamptz, OUT latest timestamptz)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET timezone = 'UTC' AS $$
+DECLARE
+    before timestamptz := clock_timestamp();
+    drift interval := (core_status()).drift;
+BEGIN
+    latest := date_trunc('milliseconds', clock_timestamp() + drift);
+    earliest := date_trunc('milliseconds', before + drift);
+END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_date IS 'the time of a key, for messages';
+COMMENT ON FUNCTION snowflake_adopt.adopt_next_time IS 'the time of the next ID, without generating one';
 
-CREATE FUNCTION snowflake_internal.adopt_layout_names() RETURNS text[]
-    AS 'MODULE_PATHNAME', 'snowflake_adopt_layout_names' LANGUAGE C IMMUTABLE;
-COMMENT ON FUNCTION snowflake_internal.adopt_layout_names IS 'the names that stand for layouts';
+-- The last step generates an ID, and may come after hours of rewriting.  So try that first.  If the
+-- layout is not pinned, the trial would pin it, even for a call that then fails.
+CREATE FUNCTION snowflake_adopt.adopt_check_generator() RETURNS void
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT core_generate() FROM core_status() WHERE pinned
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_generator IS 'raises the error that an insert would get from the generator';
 
-CREATE FUNCTION snowflake_internal.adopt_guess_layouts(key bigint, OUT dates text, OUT likeliest text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+-- Generating an ID pins the layout, and no later ID has an earlier time, even if the clock steps back.
+-- It takes no right that an insert lacks.  The newest old key may be from this very millisecond, so
+-- it can take a few IDs to pass it.
+CREATE FUNCTION snowflake_adopt.adopt_pass(layout snowflake_adopt.layout, first_id bigint) RETURNS void
+    LANGUAGE plpgsql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    id bigint;
+BEGIN
+    LOOP
+        id := core_generate();
+        IF core_layout()::text <> layout::text THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('snowflake layout "%s" was pinned concurrently', core_layout()),
+                HINT = 'Call snowflake_adopt() again.';
+        END IF;
+        EXIT WHEN id >= first_id;
+
+        IF core_timestamp(id, layout) < core_timestamp(first_id, layout) - interval '1 s' THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = 'the next ID would not be above the old keys',
+                HINT = 'Check the server''s clock, and call snowflake_adopt() again.';
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_pass IS 'generates IDs until one is at least first_id, which must be near';
+
+-- A command can name the core's function only through its schema, whose owner may rename it meanwhile.
+CREATE FUNCTION snowflake_adopt.adopt_check_default(tbl oid, number smallint) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM column_default
+                   WHERE (rel, attnum) = (tbl, number) AND adopt_machine_in(old_default) IS NOT NULL) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the new default of table %s does not call the extension snowflake', tbl::regclass),
+            HINT = 'Find out who renamed a schema during the adoption, and call again.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_default IS 'makes sure that a key''s new default is the planned one';
+
+CREATE FUNCTION snowflake_adopt.adopt_date(key bigint, layout snowflake_adopt.layout) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT to_char(core_timestamp(key, layout) AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.MS "UTC"')
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_date IS 'the time of a key, for messages';
+
+CREATE FUNCTION snowflake_adopt.adopt_guess_layouts(key bigint, OUT dates text, OUT likeliest text)
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT string_agg(format('%s under %L', adopt_date(key, layout), name), ', ' ORDER BY made DESC, name),
         (array_agg(name ORDER BY made DESC, name) FILTER (WHERE layout::text !~ 'unit_ms|machine_last'))[1]
-    FROM unnest(adopt_layout_names() || text 'epoch=0 machine_bits=10 sequence_bits=12') AS name,
-        CAST(name AS @extschema@.snowflake_layout) AS layout,
-        @extschema@.snowflake_timestamp(key, layout) AS made
+    FROM unnest(layout_names() || text 'epoch=0 machine_bits=10 sequence_bits=12') AS name,
+        CAST(name AS snowflake_adopt.layout) AS layout,
+        core_timestamp(key, layout) AS made
     WHERE made <= clock_timestamp() + interval '1 day'
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_guess_layouts
+COMMENT ON FUNCTION snowflake_adopt.adopt_guess_layouts
     IS 'the date of a key under each known layout that fits, and the pinnable one that makes it newest';
 
-CREATE FUNCTION snowflake_internal.adopt_advice(key bigint) RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_advice(key bigint) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT CASE
-        WHEN @extschema@.snowflake_timestamp(key, layout) <= clock_timestamp() + interval '1 day' THEN format(
+        WHEN core_timestamp(key, layout) <= clock_timestamp() + interval '1 day' THEN format(
             'The keys seem to come from a generator that is slightly ahead. '
             'Stop it, and call snowflake_advance(%s).', key)
         WHEN likeliest IS NULL THEN
@@ -52,50 +102,55 @@ CREATE FUNCTION snowflake_internal.adopt_advice(key bigint) RETURNS text
                     'in one transaction'
                 ELSE 'snowflake_pin(%L)' END, likeliest))
         END
-    FROM @extschema@.snowflake_status, adopt_guess_layouts(key)
+    FROM core_status(), core_layout() AS layout, adopt_guess_layouts(key)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_advice IS 'what to do about a key that is not below the next ID';
+COMMENT ON FUNCTION snowflake_adopt.adopt_advice IS 'what to do about a key that is not below the next ID';
 
-CREATE FUNCTION snowflake_internal.adopt_machine_problem() RETURNS text
-    AS 'MODULE_PATHNAME', 'snowflake_adopt_machine_problem' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.adopt_machine_problem IS 'why the server has no machine id, or NULL';
-
-CREATE FUNCTION snowflake_internal.adopt_key_steps(columns snowflake_internal.id_column[], machine_id integer,
-        path text) RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_key_steps(columns snowflake_adopt.id_column[], machine_id integer,
+        path text) RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    layout @extschema@.snowflake_layout := @extschema@.snowflake_current_layout();
-    old_bound bigint := @extschema@.snowflake_lower_bound('-infinity'::timestamptz);
-    bound bigint := adopt_highest_bound('{}');
-    needs_bound boolean := EXISTS (SELECT FROM adopt_sequences(columns) WHERE NOT is_identity);
-    first_time timestamptz := adopt_next_time();
+    layout snowflake_adopt.layout := core_layout();
+    bound bigint := core_bound();
+    has_old_keys boolean := EXISTS (SELECT FROM adopt_sequences(columns) WHERE NOT is_identity);
+    is_new boolean := EXISTS (SELECT FROM unnest(columns) WHERE is_key AND attinhcount = 0 AND (narrow OR needs_default));
+    first_time timestamptz := (adopt_next_time()).earliest;
+    first_time_on_workers timestamptz;
     first_id bigint;
     key record;
     made timestamptz;
 BEGIN
-    IF first_time NOT BETWEEN @extschema@.snowflake_timestamp(0::bigint, layout)
-            AND @extschema@.snowflake_timestamp(9223372036854775807, layout) THEN
+    IF first_time NOT BETWEEN core_timestamp(0::bigint, layout)
+            AND core_timestamp(9223372036854775807, layout) THEN
         RAISE datetime_field_overflow USING
             MESSAGE = format('snowflake layout "%s" has no IDs for the present time', layout),
             HINT = 'Correct the server''s clock, or choose another epoch.';
+    ELSIF core_compose(first_time, 0, 0, layout) < bound THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the present IDs of snowflake layout "%s" are as small as old keys', layout),
+            HINT = format('Choose an earlier epoch, or wait until %s.', adopt_date(bound, layout));
     END IF;
 
     FOR key IN
         SELECT c.*, range[1] AS smallest, range[2] AS largest
-        FROM unnest(columns) c, adopt_key_range(rel, attname, old_bound) AS range
+        FROM unnest(columns) c, adopt_key_range(rel, attname, 0) AS range
         WHERE is_key AND attinhcount = 0 AND range[1] IS NOT NULL
     LOOP
-        needs_bound := needs_bound OR key.smallest < bound;
-        made := @extschema@.snowflake_timestamp(key.largest, layout);
+        has_old_keys := has_old_keys OR key.smallest < bound;
+        made := core_timestamp(key.largest, layout);
 
-        IF made > adopt_next_time() THEN
+        IF made > (adopt_next_time()).latest THEN
             RETURN NEXT ('blocker', NULL, key.col, format('The key %s is not below the next ID. %s',
                 key.largest, adopt_advice(key.largest)))::adopt_step;
+            RETURN NEXT ('hint', NULL, key.col, adopt_advice(key.largest))::adopt_step;
             CONTINUE;
         END IF;
 
         -- Skip the key's whole millisecond, so that every machine id lands above it.
         first_time := greatest(first_time, made + interval '1 ms');
+        IF key.largest >= bound AND key.needs_default AND adopt_is_on_workers(key.rel) THEN
+            first_time_on_workers := greatest(first_time_on_workers, made + interval '1 ms');
+        END IF;
 
         IF key.largest >= bound AND adopt_machine_in(key.old_default) IS NULL THEN
             RETURN NEXT ('dates', NULL, key.col, format('The keys from %s up are large enough to pass for IDs, '
@@ -105,43 +160,46 @@ BEGIN
         END IF;
     END LOOP;
 
-    first_id := @extschema@.snowflake_compose(first_time, 0, 0, layout);
-    IF NOT needs_bound THEN
-        bound := old_bound;
-    END IF;
+    first_id := core_compose(first_time, 0, 0, layout);
 
     IF EXISTS (SELECT FROM unnest(columns) WHERE adopt_machine_in(new_default) = '') THEN
         RETURN QUERY
             SELECT 'blocker', NULL, 'snowflake.machine_id',
-                problem || ' Pass machine_id, or set snowflake.machine_id for the server.'
-            FROM adopt_machine_problem() AS problem WHERE problem IS NOT NULL
+                concat_ws(' ', 'There is no machine id.', problem,
+                    'Pass machine_id, or set snowflake.machine_id for the server.')
+            FROM core_status() s WHERE s.machine_id IS NULL
             UNION ALL
             SELECT 'setting', NULL, name,
                 'The setting holds only for this session or role. Inserts fail wherever it is not set.'
             FROM pg_settings WHERE name = 'snowflake.machine_id' AND setting <> ''
                 AND source IN ('session', 'client', 'user', 'database user');
     END IF;
-    machine_id := coalesce(machine_id, (SELECT s.machine_id FROM @extschema@.snowflake_status s), 0);
+    machine_id := coalesce(machine_id, (core_status()).machine_id, 0);
 
     -- Two neighbors, so that a rule such as id % 2 = 0 cannot pass by luck.
     RETURN QUERY SELECT * FROM adopt_probe(columns, ARRAY[
-        @extschema@.snowflake_compose(first_time, machine_id, 0, layout),
-        @extschema@.snowflake_compose(first_time, machine_id, 1, layout)], path);
+        core_compose(first_time, machine_id, 0, layout),
+        core_compose(first_time, machine_id, 1, layout)], path);
 
     RETURN QUERY
         SELECT * FROM adopt_sequence_steps(columns, bound)
         UNION ALL
         SELECT 'old_keys', NULL, bound::text, 'Keys below this have no time, in any table of the database.'
-        WHERE bound > old_bound
+        WHERE has_old_keys AND is_new
         UNION ALL
-        SELECT 'pin', format('SELECT snowflake_internal.adopt_pin(%L, %s, %s, %L)',
-            layout, first_id, bound, array_agg(rel)), NULL, NULL
-        FROM unnest(columns) WHERE is_key AND owned HAVING count(*) > 0
+        SELECT 'verify', format('SELECT snowflake_adopt.adopt_check_default(%L, %L)', rel, attnum), col, NULL
+        FROM unnest(columns) WHERE needs_default
+        UNION ALL
+        SELECT 'verify', format('SELECT snowflake_adopt.adopt_pass_on_workers(%L, %s)',
+            layout, core_compose(first_time_on_workers, 0, 0, layout)), NULL, NULL
+        WHERE first_time_on_workers IS NOT NULL
+        UNION ALL
+        SELECT 'pin', format('SELECT snowflake_adopt.adopt_pass(%L, %s)', layout, first_id), NULL, NULL
+        WHERE EXISTS (SELECT FROM unnest(columns) WHERE is_key)
         UNION ALL
         -- For a key that has been getting IDs already, this row would mislead.
-        SELECT 'first_id', NULL, first_id::text, 'New IDs start here. Smaller keys are the old ones.'
-        WHERE EXISTS (SELECT FROM unnest(columns) WHERE is_key AND attinhcount = 0 AND (narrow OR needs_default));
+        SELECT 'first_id', NULL, first_id::text, 'New IDs start here. Smaller keys are the old ones.' WHERE is_new;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_key_steps
+COMMENT ON FUNCTION snowflake_adopt.adopt_key_steps
     IS 'the rows of a plan that depend on the keys and the generator, in no order';

@@ -16,7 +16,8 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
-#include "compat.h"
+#include "shared/compat.h"
+#include "shared/owner.h"
 
 static LOCKMODE
 lock_mode_named(const char *name)
@@ -28,12 +29,6 @@ lock_mode_named(const char *name)
 	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("unrecognized lock mode \"%s\"", name),
 					errhint("Name it as pg_locks does.")));
-}
-
-static bool
-owns(Oid relid)
-{
-	return object_ownercheck(RelationRelationId, relid, GetUserId());
 }
 
 /* ALTER TABLE locks the other end of a foreign key, whoever owns that. */
@@ -51,8 +46,8 @@ owns_other_end(Oid relid)
 		Form_pg_constraint key = (Form_pg_constraint) GETSTRUCT(tuple);
 
 		found = key->contype == CONSTRAINT_FOREIGN &&
-				((key->conrelid == relid && owns(key->confrelid)) ||
-				 (key->confrelid == relid && owns(key->conrelid)));
+				((key->conrelid == relid && owns_relation(key->confrelid)) ||
+				 (key->confrelid == relid && owns_relation(key->conrelid)));
 	}
 
 	systable_endscan(scan);
@@ -61,10 +56,20 @@ owns_other_end(Oid relid)
 	return found;
 }
 
+/* Could the caller take this lock with a command of its own? */
+static bool
+may_lock(Oid relid, LOCKMODE mode)
+{
+	if (mode == AccessShareLock &&
+		pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		return true;
+	return owns_relation(relid) || owns_other_end(relid);
+}
+
 static void
 set_milliseconds(const char *name, long value)
 {
-	(void) set_config_option(name, psprintf("%ld", Max(value, 1)), PGC_SUSET,
+	(void) set_config_option(name, psprintf("%ld", value), PGC_SUSET,
 							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
@@ -83,7 +88,7 @@ lock_before(Oid relid, LOCKMODE mode, TimestampTz deadline)
 						errhint("Try again.")));
 
 	nest_level = NewGUCNestLevel();
-	set_milliseconds("lock_timeout", left);
+	set_milliseconds("lock_timeout", Min(left, PG_INT32_MAX));
 
 	/* Autovacuum gives way only to a waiter that has looked for a deadlock. */
 	if (mode == ShareUpdateExclusiveLock)
@@ -100,14 +105,18 @@ snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
 	Oid relid = PG_GETARG_OID(0);
 	LOCKMODE mode = lock_mode_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	TimestampTz deadline = PG_GETARG_TIMESTAMPTZ(2);
-	char *name = get_rel_name(relid);
 
 	/* The caller looks again under its locks, and will miss it then. */
-	if (name == NULL)
+	if (!OidIsValid(relation_owner(relid)))
 		PG_RETURN_VOID();
 
-	if (mode > AccessShareLock && !owns(relid) && !owns_other_end(relid))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, name);
+	/* A plan must still be made, since it names such a table as a blocker. */
+	if (!may_lock(relid, mode))
+	{
+		if (mode == AccessShareLock)
+			PG_RETURN_VOID();
+		refuse_relation(relid);
+	}
 
 	/*
 	 * First wait for any vacuum to end, in a mode that holds up no reader or
@@ -123,6 +132,10 @@ snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
 
 	/* A timeout that came just too late must not surface after the attempt. */
 	CHECK_FOR_INTERRUPTS();
+
+	/* It may have got a new owner while we waited. */
+	if (OidIsValid(relation_owner(relid)) && !may_lock(relid, mode))
+		refuse_relation(relid);
 
 	PG_RETURN_VOID();
 }

@@ -5,8 +5,8 @@
 -- The server looks for a deadlock once in each wait, after deadlock_timeout, and ends the
 -- transaction that looked.  So we stop waiting, and give all locks back, before anyone looks.
 
-CREATE FUNCTION snowflake_internal.adopt_altered_tables(columns snowflake_internal.id_column[]) RETURNS SETOF oid
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_altered_tables(columns snowflake_adopt.id_column[]) RETURNS SETOF oid
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT rel FROM unnest(columns) WHERE owned AND (narrow OR needs_default)
     UNION
     SELECT target_rel FROM unnest(columns) JOIN link USING (rel, attnum) WHERE owned AND narrow
@@ -14,12 +14,12 @@ CREATE FUNCTION snowflake_internal.adopt_altered_tables(columns snowflake_intern
     SELECT link.rel FROM unnest(columns) c JOIN link ON (target_rel, target_attnum) = (c.rel, c.attnum)
     WHERE owned AND narrow
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_altered_tables
+COMMENT ON FUNCTION snowflake_adopt.adopt_altered_tables
     IS 'the tables that change, and both ends of the foreign keys that get rebuilt';
 
-CREATE FUNCTION snowflake_internal.adopt_locks(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_lock
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.adopt_locks(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_lock
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH view AS (
         SELECT rel, owned FROM adopt_views(columns) JOIN relation USING (rel)
     ), dependant AS (
@@ -47,14 +47,14 @@ CREATE FUNCTION snowflake_internal.adopt_locks(columns snowflake_internal.id_col
     -- The strongest mode for each relation.
     SELECT DISTINCT ON (rel) * FROM wanted ORDER BY rel, mode = 'AccessShareLock', mode <> 'AccessExclusiveLock'
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_locks IS 'the locks that a plan needs';
+COMMENT ON FUNCTION snowflake_adopt.adopt_locks IS 'the locks that a plan needs';
 
-CREATE FUNCTION snowflake_internal.adopt_lock_one(rel oid, mode text, deadline timestamptz) RETURNS void
+CREATE FUNCTION snowflake_adopt.adopt_lock_one(rel oid, mode text, deadline timestamptz) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_adopt_lock_one' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.adopt_lock_one IS 'locks a relation, or fails at the deadline';
+COMMENT ON FUNCTION snowflake_adopt.adopt_lock_one IS 'locks a relation, or fails at the deadline';
 
-CREATE FUNCTION snowflake_internal.adopt_try_locks(locks snowflake_internal.adopt_lock[], wait interval) RETURNS oid
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_try_locks(locks snowflake_adopt.adopt_lock[], wait interval) RETURNS oid
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     patience interval := current_setting('deadlock_timeout');
     margin interval := patience / 20;
@@ -73,12 +73,12 @@ EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     RETURN next.rel;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_try_locks
+COMMENT ON FUNCTION snowflake_adopt.adopt_try_locks
     IS 'takes all locks, or takes none and returns the busy relation';
 
-CREATE FUNCTION snowflake_internal.adopt_take_locks(locks snowflake_internal.adopt_lock[],
+CREATE FUNCTION snowflake_adopt.adopt_take_locks(locks snowflake_adopt.adopt_lock[],
         max_wait interval DEFAULT '500 ms') RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     give_up timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout'), '0')::interval;
     wait interval := least('50 ms', max_wait);
@@ -103,8 +103,8 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_take_locks IS 'tries to take all locks until lock_timeout';
+COMMENT ON FUNCTION snowflake_adopt.adopt_take_locks IS 'tries to take all locks until lock_timeout';
 
-CREATE FUNCTION snowflake_internal.adopt_read_latest(query text, result anyelement, VARIADIC arguments "any")
+CREATE FUNCTION snowflake_adopt.adopt_read_latest(query text, result anyelement, VARIADIC arguments "any")
     RETURNS anyelement AS 'MODULE_PATHNAME', 'snowflake_adopt_read_latest' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.adopt_read_latest IS 'the value of a query that sees all commits so far';
+COMMENT ON FUNCTION snowflake_adopt.adopt_read_latest IS 'the value of a query that sees all commits so far';

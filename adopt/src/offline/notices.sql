@@ -4,41 +4,35 @@
 -- The catalogs do not record what a function's text or a column's name means, so several of these
 -- are guesses.  None of them stops an adoption.
 
-CREATE FUNCTION snowflake_internal.adopt_word(VARIADIC words text[]) RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_word(VARIADIC words text[]) RETURNS text
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT format(E'(?i)(?<!\\w)(%s)(?!\\w)', string_agg(DISTINCT regexp_replace(word, E'\\W', '.', 'g'), '|'))
     FROM unnest(words) AS word HAVING count(*) > 0
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_word
+COMMENT ON FUNCTION snowflake_adopt.adopt_word
     IS 'a regular expression that finds any of these names as a whole word';
-
-CREATE FUNCTION snowflake_internal.adopt_snake_case(name name) RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT lower(regexp_replace(name, '([a-z])[ -]?([A-Z])', E'\\1_\\2', 'g'))
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_snake_case IS 'turns customerId into customer_id';
 
 -- For categories.code, these are names that end in category_code, category_id or code.  A bare "id"
 -- would match nearly every table.
-CREATE FUNCTION snowflake_internal.adopt_similar(columns snowflake_internal.id_column[]) RETURNS SETOF text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_similar(columns snowflake_adopt.id_column[]) RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT col FROM attribute JOIN integer_type ON type = atttypid
     WHERE narrow AND relkind IN ('r', 'p', 'f') AND attinhcount = 0
         AND relnamespace::regnamespace::text !~ '^"?(pg_|information_schema)'
         AND (rel, attnum) NOT IN (SELECT rel, attnum FROM unnest(columns) UNION SELECT rel, attnum FROM link)
-        AND adopt_snake_case(attname) ~ (
+        AND snake_case(attname) ~ (
             SELECT '(^|_)(' || string_agg(format('%s(ies|es|[sye])?_?(id|%s)%s',
                 regexp_replace(stem, '(ies|es|[sye])$', ''), key, '|' || nullif(key, 'id')), '|') || ')$'
             FROM unnest(columns) c JOIN relation USING (rel),
-                regexp_replace(adopt_snake_case(relname), E'\\W', '.', 'g') AS stem,
-                regexp_replace(adopt_snake_case(c.attname), E'\\W', '.', 'g') AS key
+                regexp_replace(snake_case(relname), E'\\W', '.', 'g') AS stem,
+                regexp_replace(snake_case(c.attname), E'\\W', '.', 'g') AS key
             WHERE is_key AND c.attinhcount = 0)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_similar IS 'narrow columns that are named as if they held a key';
+COMMENT ON FUNCTION snowflake_adopt.adopt_similar IS 'narrow columns that are named as if they held a key';
 
-CREATE FUNCTION snowflake_internal.adopt_notices(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH routine AS (
         SELECT p.*, p.oid::regprocedure::text AS signature, coalesce(pg_get_function_sqlbody(p.oid), prosrc) AS body
         FROM pg_proc p JOIN pg_language l ON l.oid = prolang
@@ -98,4 +92,4 @@ CREATE FUNCTION snowflake_internal.adopt_notices(columns snowflake_internal.id_c
     )
     SELECT step, NULL, object, description FROM notice WHERE object IS NOT NULL
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_notices IS 'what a person should look at';
+COMMENT ON FUNCTION snowflake_adopt.adopt_notices IS 'what a person should look at';

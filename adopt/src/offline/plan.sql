@@ -2,77 +2,79 @@
 -- The plan of an adoption.  It covers only what is not yet as it should be, so a second call finds
 -- nothing to do.
 
-CREATE FUNCTION snowflake_internal.adopt_table_steps(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH altered AS (
         SELECT r.* FROM adopt_altered_tables(columns) AS rel JOIN relation r USING (rel)
+    ), step(step, rel, command, object, description) AS (
+        -- ALTER TABLE would check foreign keys against only the rows that the owner sees.
+        SELECT step, rel, format('ALTER TABLE %s %s ROW LEVEL SECURITY', tbl, action), tbl, NULL
+        FROM altered, (VALUES ('unforce', 'NO FORCE'), ('force', 'FORCE')) AS pair(step, action)
+        WHERE relforcerowsecurity AND owned AND EXISTS (SELECT FROM unnest(columns) WHERE narrow)
+
+        UNION ALL
+        SELECT step, rel, command, identity, description FROM adopt_dependants(columns), LATERAL (VALUES
+            ('drop_dependant', format('DROP %s %s', type, identity), NULL),
+            ('recreate', definition,
+                format('Drops the %s, and creates it again. Make sure that it casts no ID to integer.', type))
+        ) AS pair(step, command, description)
+
+        UNION ALL
+        -- A child's default may call the sequence of its parent's identity.  And Citus widens no column
+        -- whose default calls a sequence.
+        SELECT 'drop_default', rel, format('ALTER TABLE %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
+        FROM unnest(columns) JOIN column_sequence u USING (rel, attnum)
+        WHERE is_key AND NOT is_owner AND (narrow AND attinhcount = 0
+            OR u.sequence IN (SELECT rel FROM adopt_sequences(columns) WHERE is_identity))
+
+        UNION ALL
+        -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
+        SELECT 'identity', rel, format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname), col,
+            format('Drops the identity and its sequence %s.', sequence::regclass)
+        FROM unnest(columns) JOIN column_sequence USING (rel, attnum) WHERE is_key AND is_identity
+
+        UNION ALL
+        -- One command for all of a table's columns makes for one rewrite.
+        SELECT 'widen', rel, format('ALTER TABLE %s %s', tbl,
+            string_agg(format('ALTER %I TYPE bigint', attname), ', ' ORDER BY attnum)), tbl, NULL
+        FROM unnest(columns) WHERE narrow AND attinhcount = 0 GROUP BY rel, tbl
+
+        UNION ALL
+        SELECT 'widen', NULL, NULL, col, format('Changes the type from %s to bigint.', atttypid::regtype)
+        FROM unnest(columns) WHERE narrow
+
+        UNION ALL
+        -- The parent's command reaches its children.
+        SELECT 'default', rel,
+            CASE WHEN (rel, attname) NOT IN (
+                    SELECT inhrelid, attname FROM unnest(columns) JOIN pg_inherits ON inhparent = rel WHERE needs_default)
+                THEN format('ALTER TABLE %s ALTER %I SET DEFAULT %s', tbl, attname, new_default) END,
+            col, format('Sets the default to %s%s.', new_default, ', in place of ' || old_default)
+        FROM unnest(columns) WHERE needs_default
+
+        UNION ALL
+        SELECT 'rewrite', NULL, NULL, tbl, format('Rewrites the table %s, under an ACCESS EXCLUSIVE lock.',
+            CASE count(DISTINCT root) WHEN 1 THEN 'once' ELSE count(DISTINCT root) || ' times' END)
+        FROM unnest(columns) JOIN adopt_lineage(columns) USING (rel, attname)
+        WHERE relkind = 'r' GROUP BY tbl
+
+        UNION ALL
+        SELECT 'lock', NULL, NULL, tbl, 'Takes an ACCESS EXCLUSIVE lock, without a rewrite.'
+        FROM altered WHERE rel NOT IN (SELECT rel FROM unnest(columns) WHERE narrow AND relkind = 'r')
+
+        UNION ALL
+        -- A new type voids the statistics.  ANALYZE reaches partitions, but not other children.
+        SELECT DISTINCT 'analyze', rel, 'ANALYZE ' || tbl, tbl, 'Gathers new statistics.'
+        FROM unnest(columns) WHERE narrow AND NOT relispartition
     )
-    -- ALTER TABLE would check foreign keys against only the rows that the owner sees.
-    SELECT step, format('ALTER TABLE %s %s ROW LEVEL SECURITY', tbl, action), tbl, NULL
-    FROM altered, (VALUES ('unforce', 'NO FORCE'), ('force', 'FORCE')) AS pair(step, action)
-    WHERE relforcerowsecurity AND owned AND EXISTS (SELECT FROM unnest(columns) WHERE narrow)
-
-    UNION ALL
-    SELECT step, command, identity, description FROM adopt_dependants(columns), LATERAL (VALUES
-        ('drop_dependant', format('DROP %s %s', type, identity), NULL),
-        ('recreate', definition,
-            format('Drops the %s, and creates it again. Make sure that it casts no ID to integer.', type))
-    ) AS pair(step, command, description)
-
-    UNION ALL
-    -- A child's default may call the sequence of its parent's identity.  And Citus widens no column
-    -- whose default calls a sequence.
-    SELECT 'drop_default', format('ALTER TABLE %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
-    FROM unnest(columns) JOIN column_sequence u USING (rel, attnum)
-    WHERE is_key AND NOT is_owner AND (narrow AND attinhcount = 0
-        OR u.sequence IN (SELECT rel FROM adopt_sequences(columns) WHERE is_identity))
-
-    UNION ALL
-    -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
-    SELECT 'identity', format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname), col,
-        format('Drops the identity and its sequence %s.', sequence::regclass)
-    FROM unnest(columns) JOIN column_sequence USING (rel, attnum) WHERE is_key AND is_identity
-
-    UNION ALL
-    -- One command for all of a table's columns makes for one rewrite.
-    SELECT 'widen', format('ALTER TABLE %s %s', tbl,
-        string_agg(format('ALTER %I TYPE bigint', attname), ', ' ORDER BY attnum)), tbl, NULL
-    FROM unnest(columns) WHERE narrow AND attinhcount = 0 GROUP BY tbl
-
-    UNION ALL
-    SELECT 'widen', NULL, col, format('Changes the type from %s to bigint.', atttypid::regtype)
-    FROM unnest(columns) WHERE narrow
-
-    UNION ALL
-    -- The parent's command reaches its children.
-    SELECT 'default',
-        CASE WHEN (rel, attname) NOT IN (
-                SELECT inhrelid, attname FROM unnest(columns) JOIN pg_inherits ON inhparent = rel WHERE needs_default)
-            THEN format('ALTER TABLE %s ALTER %I SET DEFAULT %s', tbl, attname, new_default) END,
-        col, format('Sets the default to %s%s.', new_default, ', in place of ' || old_default)
-    FROM unnest(columns) WHERE needs_default
-
-    UNION ALL
-    SELECT 'rewrite', NULL, tbl, format('Rewrites the table %s, under an ACCESS EXCLUSIVE lock.',
-        CASE count(DISTINCT root) WHEN 1 THEN 'once' ELSE count(DISTINCT root) || ' times' END)
-    FROM unnest(columns) JOIN adopt_lineage(columns) USING (rel, attname)
-    WHERE relkind = 'r' GROUP BY tbl
-
-    UNION ALL
-    SELECT 'lock', NULL, tbl, 'Takes an ACCESS EXCLUSIVE lock, without a rewrite.'
-    FROM altered WHERE rel NOT IN (SELECT rel FROM unnest(columns) WHERE narrow AND relkind = 'r')
-
-    UNION ALL
-    -- A new type voids the statistics.  ANALYZE reaches partitions, but not other children.
-    SELECT DISTINCT 'analyze', 'ANALYZE ' || tbl, tbl, 'Gathers new statistics.'
-    FROM unnest(columns) WHERE narrow AND NOT relispartition
+    SELECT step, adopt_as_owner(rel, command), object, description FROM step
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_table_steps IS 'the steps that change tables, in no order';
+COMMENT ON FUNCTION snowflake_adopt.adopt_table_steps IS 'the steps that change tables, in no order';
 
-CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_column[], machine_id integer, path text,
-        notices boolean DEFAULT true) RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], machine_id integer, path text,
+        notices boolean DEFAULT true) RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     -- "position" keeps the views in their order.  All else goes by name.
     WITH found(step, command, object, description, position) AS (
         SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path)
@@ -89,17 +91,17 @@ CREATE FUNCTION snowflake_internal.adopt_plan(columns snowflake_internal.id_colu
         SELECT 'unchanged', NULL, col, 'The key has this default, and all its columns are wide enough.', NULL
         FROM unnest(columns)
         WHERE is_key AND attinhcount = 0
-            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'chunks', 'retire', 'old_keys'))
+            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'chunks', 'retire'))
     )
     SELECT step, command, object, description FROM plan
     ORDER BY array_position(ARRAY[
-            'blocker', 'constraint',
+            'blocker', 'hint', 'constraint',
             'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'default', 'rewrite', 'lock',
-            'force', 'chunks', 'retire', 'view', 'recreate', 'refresh', 'analyze', 'old_keys',
+            'force', 'chunks', 'retire', 'view', 'recreate', 'refresh', 'analyze', 'old_keys', 'verify',
             'pin',      -- the last command, because no rollback undoes it
             'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
             'clients', 'setting', 'first_id'], step),
         position, object COLLATE "C", description COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_plan
+COMMENT ON FUNCTION snowflake_adopt.adopt_plan
     IS 'the blockers, commands and notices of an adoption, in order';

@@ -20,13 +20,10 @@
 #include "parser/parse_relation.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/plancache.h"
-#include "utils/rls.h"
 
-#include "adopt/owner.h"
-#include "adopt/query.h"
-#include "compat.h"
+#include "shared/compat.h"
+#include "shared/owner.h"
+#include "shared/statement.h"
 
 typedef struct Sample
 {
@@ -60,7 +57,9 @@ parse_with_id(Oid relid, const char *sql, Sample *sample)
 	Node *expression;
 
 	if (list_length(targets) != 1)
-		elog(ERROR, "expected one expression");
+		ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
+						errmsg("expected one expression"),
+						errhint("Put a list into ROW().")));
 
 	addNSItemToQuery(pstate,
 					 addRangeTableEntryForRelation(pstate, table,
@@ -114,7 +113,11 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	const char *verdict;
 
 	if (!IsBinaryCoercible(type, INT8OID))
-		elog(ERROR, "type %u is not stored as a bigint", type);
+		ereport(ERROR,
+				(errcode(ERRCODE_DATATYPE_MISMATCH),
+				 errmsg("type %s is not stored as a bigint",
+						format_type_be(type)),
+				 errhint("Pass bigint, snowflake, or a domain over one.")));
 
 	lock_own_relation(relid, AccessShareLock);
 	caller = become_owner_of(relid, 0);
@@ -129,41 +132,25 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	PG_RETURN_TEXT_P(cstring_to_text(verdict));
 }
 
-/*
- * FORCE ROW LEVEL SECURITY would hide keys from their owner, so lift it as the
- * foreign key triggers do.  No plan that was made meanwhile may be kept.
- */
+/* (table, column, lowest): FORCE ROW LEVEL SECURITY hides no key from this. */
 PG_FUNCTION_INFO_V1(snowflake_adopt_key_range);
 Datum
 snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
-	bool has_policies;
 	Caller caller;
 	char *sql;
-	volatile Datum range = 0;
+	Datum range;
 
 	lock_own_relation(relid, AccessShareLock);
 	sql =
 		psprintf("SELECT ARRAY[pg_catalog.min(k)::bigint, pg_catalog.max(k)::bigint]"
 				 " FROM (SELECT t.%s FROM %s t) t(k) WHERE k OPERATOR(pg_catalog.>=) %lld",
 				 quote_identifier(NameStr(*PG_GETARG_NAME(1))),
-				 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
-											get_rel_name(relid)),
-				 (long long) PG_GETARG_INT64(2));
+				 qualified_name(relid), (long long) PG_GETARG_INT64(2));
 
-	has_policies = check_enable_rls(relid, InvalidOid, true) != RLS_NONE;
-	caller = become_owner_of(relid, has_policies ? SECURITY_NOFORCE_RLS : 0);
-	PG_TRY();
-	{
-		range = select_value(sql, INT8ARRAYOID, 0, NULL, NULL, NULL).value;
-	}
-	PG_FINALLY();
-	{
-		if (has_policies)
-			ResetPlanCache();
-	}
-	PG_END_TRY();
+	caller = become_owner_of(relid, 0);
+	range = read_statement(plan_statement(sql, relid, NULL), sql, INT8ARRAYOID);
 	leave_owner(&caller);
 
 	return range;

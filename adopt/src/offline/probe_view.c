@@ -16,8 +16,8 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
-#include "adopt/owner.h"
-#include "compat.h"
+#include "shared/compat.h"
+#include "shared/owner.h"
 
 /* The hook's state is a flat oid[] of triples: relation, column, new type. */
 static Node *
@@ -89,7 +89,10 @@ snowflake_adopt_view_types(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	if (ARR_HASNULL(changes))
-		elog(ERROR, "changes must not be null");
+		ereport(ERROR,
+				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				 errmsg("changes must not be null"),
+				 errhint("Pass a relation, a column and a type for each change.")));
 
 	lock_own_relation(relid, AccessShareLock);
 	caller = become_owner_of(relid, 0);

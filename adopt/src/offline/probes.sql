@@ -5,17 +5,17 @@
 -- wrote: on a smallint, id % 10 comes back as id::integer % 10, which passes every old row and fails
 -- every new one.  So we print and parse it too, with an ID in the column's place.
 
-CREATE FUNCTION snowflake_internal.adopt_evaluate(rel oid, attname name, type oid, id bigint, expression text,
+CREATE FUNCTION snowflake_adopt.adopt_evaluate(rel oid, attname name, type oid, id bigint, expression text,
         path text) RETURNS text
     AS 'MODULE_PATHNAME', 'snowflake_adopt_evaluate' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.adopt_evaluate
+COMMENT ON FUNCTION snowflake_adopt.adopt_evaluate
     IS 'says whether an expression passes or rejects an ID, or depends on other columns';
 
 -- Always rolls back, since the expression may call functions that write.  A cancel, a deadlock or a
 -- full disk says nothing about the expression, and is not caught.
-CREATE FUNCTION snowflake_internal.adopt_try(c snowflake_internal.id_column, id bigint, expression text, path text,
+CREATE FUNCTION snowflake_adopt.adopt_try(c snowflake_adopt.id_column, id bigint, expression text, path text,
         OUT verdict text, OUT error text)
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     verdict := adopt_evaluate(c.rel, c.attname, CASE WHEN c.narrow THEN 'int8'::regtype ELSE c.atttypid END,
         id, expression, path);
@@ -29,21 +29,21 @@ EXCEPTION
         error := SQLERRM;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_try
+COMMENT ON FUNCTION snowflake_adopt.adopt_try
     IS 'adopt_evaluate(), which leaves no trace and returns its error';
 
-CREATE FUNCTION snowflake_internal.adopt_admits(c snowflake_internal.id_column, id bigint, path text) RETURNS boolean
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_admits(c snowflake_adopt.id_column, id bigint, path text) RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT NOT c.relispartition OR NOT EXISTS (
         SELECT FROM adopt_try(c, id, pg_get_partition_constraintdef(c.rel), path) WHERE verdict IN ('rejects', 'fails'))
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_admits
+COMMENT ON FUNCTION snowflake_adopt.adopt_admits
     IS 'could a row with this ID be routed to the column''s table?';
 
 -- What a child inherits is tried on its parent.
-CREATE FUNCTION snowflake_internal.adopt_expressions(c snowflake_internal.id_column)
+CREATE FUNCTION snowflake_adopt.adopt_expressions(c snowflake_adopt.id_column)
     RETURNS TABLE (object text, noun text, expression text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     -- The detour through jsonb is for conenforced, which servers before 18 lack.
     SELECT format('%I on %s', conname, c.tbl), 'constraint', pg_get_expr(conbin, conrelid)
     FROM pg_constraint k
@@ -62,12 +62,12 @@ CREATE FUNCTION snowflake_internal.adopt_expressions(c snowflake_internal.id_col
     FROM attribute JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum)
     WHERE rel = c.rel AND attgenerated <> ''
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_expressions
+COMMENT ON FUNCTION snowflake_adopt.adopt_expressions
     IS 'the expressions that a new row of the column''s table meets';
 
-CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_column[], ids bigint[], path text)
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_probe(columns snowflake_adopt.id_column[], ids bigint[], path text)
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     -- A partition that no new ID can reach need not accept one.
     WITH sample AS MATERIALIZED (
         SELECT c, c.*, id FROM unnest(columns) c, unnest(ids) AS id
@@ -102,18 +102,18 @@ CREATE FUNCTION snowflake_internal.adopt_probe(columns snowflake_internal.id_col
     WHERE p.relkind = 'p' AND NOT p.narrow
     GROUP BY p.col, p.id HAVING count(s.rel) = 0 AND bool_and(child.owned)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_probe IS 'what these IDs would break';
+COMMENT ON FUNCTION snowflake_adopt.adopt_probe IS 'what these IDs would break';
 
-CREATE FUNCTION snowflake_internal.adopt_view_types(rel oid, changes oid[], query text) RETURNS oid[]
+CREATE FUNCTION snowflake_adopt.adopt_view_types(rel oid, changes oid[], query text) RETURNS oid[]
     AS 'MODULE_PATHNAME', 'snowflake_adopt_view_types' LANGUAGE C STABLE STRICT;
-COMMENT ON FUNCTION snowflake_internal.adopt_view_types
+COMMENT ON FUNCTION snowflake_adopt.adopt_view_types
     IS 'the types of a query''s columns, if columns that it uses changed theirs; parsed as the owner of rel';
 
 -- Each view's new types go into the trial of those built on it.  Policies and triggers come last,
 -- with their conditions in the form of a query.
-CREATE FUNCTION snowflake_internal.adopt_probe_views(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_probe_views(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     changes oid[] := ARRAY(
         SELECT unnest(ARRAY[rel, attnum::oid, 'int8'::regtype::oid]) FROM unnest(columns) WHERE narrow);
@@ -121,10 +121,10 @@ DECLARE
     trial record;
 BEGIN
     FOR trial IN
-        SELECT rel, relowner, depth, 'view' AS type, tbl AS identity, rtrim(pg_get_viewdef(rel), ';') AS query
+        SELECT rel, depth, 'view' AS type, tbl AS identity, rtrim(pg_get_viewdef(rel), ';') AS query
         FROM adopt_views(columns) JOIN relation USING (rel) WHERE owned
         UNION ALL
-        SELECT rel, relowner, NULL, type, identity, query FROM adopt_dependants(columns) JOIN relation USING (rel)
+        SELECT rel, NULL, type, identity, query FROM adopt_dependants(columns)
         ORDER BY depth
     LOOP
         BEGIN
@@ -133,13 +133,11 @@ BEGIN
                 SELECT unnest(ARRAY[trial.rel, attnum::oid, type])
                 FROM unnest(types) WITH ORDINALITY AS result(type, attnum) WHERE trial.type = 'view');
         EXCEPTION WHEN data_exception OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
-            -- The trial has the owner's rights, but the plan will have the caller's.
-            CONTINUE WHEN SQLSTATE = '42501' AND pg_get_userbyid(trial.relowner) <> current_user;
             RETURN NEXT ('blocker', NULL, trial.identity, format('The %s would not work with wide columns: %s. '
                 'Drop it, and create it afterwards in a form that takes a bigint.', trial.type, SQLERRM))::adopt_step;
         END;
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_probe_views
+COMMENT ON FUNCTION snowflake_adopt.adopt_probe_views
     IS 'the views, policies and triggers that could not be created again, or would fail on an ID';

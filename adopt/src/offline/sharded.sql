@@ -3,14 +3,14 @@
 --
 -- These functions are in PL/pgSQL so that the other extension's catalogs need not exist.
 
-CREATE FUNCTION snowflake_internal.adopt_has_extension(name name) RETURNS boolean
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_has_extension(name name) RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT EXISTS (SELECT FROM pg_extension WHERE extname = name)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_has_extension IS 'is this extension in the database?';
+COMMENT ON FUNCTION snowflake_adopt.adopt_has_extension IS 'is this extension in the database?';
 
-CREATE FUNCTION snowflake_internal.adopt_untouchable() RETURNS SETOF oid
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_untouchable() RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     IF adopt_has_extension('citus') THEN
         RETURN QUERY
@@ -25,12 +25,12 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_untouchable
+COMMENT ON FUNCTION snowflake_adopt.adopt_untouchable
     IS 'sequences that Citus lets nobody alter, and chunks, whose constraints are TimescaleDB''s business';
 
-CREATE FUNCTION snowflake_internal.adopt_citus_steps(columns snowflake_internal.id_column[], machine_id integer)
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_citus_steps(columns snowflake_adopt.id_column[], machine_id integer)
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     way_out text := ' Call undistribute_table(), adopt the key, and distribute the table again.';
 BEGIN
@@ -51,11 +51,11 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_citus_steps IS 'the blockers of tables that Citus manages';
+COMMENT ON FUNCTION snowflake_adopt.adopt_citus_steps IS 'the blockers of tables that Citus manages';
 
-CREATE FUNCTION snowflake_internal.adopt_timescale_steps(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_timescale_steps(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     IF adopt_has_extension('timescaledb') THEN
         RETURN QUERY
@@ -83,10 +83,40 @@ BEGIN
             SELECT 'chunks', format('SELECT %s.set_chunk_time_interval(%L::regclass, %s::bigint, %L::name)',
                     extnamespace::regnamespace, tbl, week, attname),
                 tbl, 'Makes each new chunk hold the IDs of a week.'
-            FROM hyper, pg_extension, @extschema@.snowflake_span(interval '7 days') AS week
+            FROM hyper, pg_extension, core_span(interval '7 days') AS week
             WHERE extname = 'timescaledb' AND partitioning_func IS NULL
-                AND interval_length < @extschema@.snowflake_span(interval '1 minute');
+                AND interval_length < core_span(interval '1 minute');
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_timescale_steps IS 'the blockers and steps of hypertables';
+COMMENT ON FUNCTION snowflake_adopt.adopt_timescale_steps IS 'the blockers and steps of hypertables';
+
+-- Each worker generates from its own clock, so the coordinator's ID says nothing about theirs.
+CREATE FUNCTION snowflake_adopt.adopt_pass_on_workers(layout snowflake_adopt.layout, first_id bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    failures text;
+BEGIN
+    SELECT string_agg(format('%s:%s: %s', nodename, nodeport, result), E'\n' ORDER BY nodename, nodeport) INTO failures
+    FROM run_command_on_workers(format('SELECT snowflake_adopt.adopt_pass(%L, %s)', layout, first_id))
+    WHERE NOT success;
+
+    IF failures IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'could not make sure that the IDs of every Citus worker lie above the old keys',
+            DETAIL = failures, HINT = 'Correct the clock of each such worker, or bring it back, and call again.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_pass_on_workers IS 'adopt_pass() on every Citus worker';
+
+CREATE FUNCTION snowflake_adopt.adopt_is_on_workers(rel oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+BEGIN
+    IF adopt_has_extension('citus') THEN
+        RETURN rel IN (SELECT logicalrelid FROM pg_dist_partition);
+    END IF;
+    RETURN false;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_is_on_workers IS 'can Citus workers insert into this table?';

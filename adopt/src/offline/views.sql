@@ -6,9 +6,9 @@
 
 -- A view has a greater depth than each view that its query uses, so depth is the order in which to
 -- create them.  A view's other rules do not count for that: they may form cycles, and are created last.
-CREATE FUNCTION snowflake_internal.adopt_views(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.adopt_views(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, depth integer)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH RECURSIVE use AS NOT MATERIALIZED (
         SELECT rel, attnum, objid AS view, in_query
         FROM dependency WHERE classid = 'pg_class'::regclass AND in_query IS NOT NULL AND objid <> rel
@@ -21,28 +21,28 @@ CREATE FUNCTION snowflake_internal.adopt_views(columns snowflake_internal.id_col
     )
     SELECT rel, max(depth) FROM reached GROUP BY rel
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_views IS 'the views that must be created again';
+COMMENT ON FUNCTION snowflake_adopt.adopt_views IS 'the views that must be created again';
 
-CREATE FUNCTION snowflake_internal.adopt_options(options text[], prefix text DEFAULT '') RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_options(options text[], prefix text DEFAULT '') RETURNS text
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ') FROM pg_options_to_table(options)
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_options IS 'stored options as SQL';
+COMMENT ON FUNCTION snowflake_adopt.adopt_options IS 'stored options as SQL';
 
-CREATE FUNCTION snowflake_internal.adopt_grantee(role oid) RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_grantee(role oid) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_grantee IS 'a role of a privilege or policy as SQL';
+COMMENT ON FUNCTION snowflake_adopt.adopt_grantee IS 'a role of a privilege or policy as SQL';
 
-CREATE FUNCTION snowflake_internal.adopt_view_grants(view oid) RETURNS SETOF text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_view_grants(view oid) RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH list(attnum, attname, acl) AS (
         SELECT 0, NULL, coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = view
         UNION ALL
         SELECT attnum, quote_ident(attname), attacl FROM pg_attribute WHERE attrelid = view
     ), command(attnum, position, text) AS (
-        -- The caller's default privileges have just been applied, and must go.
+        -- The owner's default privileges have just been applied, and must go.
         SELECT -1, 0, format('REVOKE ALL ON %s FROM %s', view::regclass, string_agg(adopt_grantee(role), ', '))
         FROM (SELECT relowner FROM pg_class WHERE oid = view
               UNION SELECT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r') AS holder(role)
@@ -60,11 +60,11 @@ CREATE FUNCTION snowflake_internal.adopt_view_grants(view oid) RETURNS SETOF tex
     )
     SELECT text FROM command ORDER BY attnum, position
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_view_grants
+COMMENT ON FUNCTION snowflake_adopt.adopt_view_grants
     IS 'the commands that give a new view the privileges of this one';
 
-CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.adopt_view_parts(view oid) RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH own(rel) AS (
         SELECT view UNION ALL SELECT indexrelid FROM pg_index WHERE indrelid = view
     ), part(classoid, objoid, definition) AS (
@@ -76,16 +76,18 @@ CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
         UNION ALL
         SELECT tableoid, oid, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = view
         UNION ALL
-        SELECT tableoid, oid, concat(pg_get_statisticsobjdef(oid),
-            format('; ALTER STATISTICS %1$s.%2$I OWNER TO %3$s; ALTER STATISTICS %1$s.%2$I SET STATISTICS %4$s',
-                stxnamespace::regnamespace, stxname, stxowner::regrole, coalesce(stxstattarget, -1)))
-        FROM pg_statistic_ext WHERE stxrelid = view
+        SELECT tableoid, oid, pg_get_statisticsobjdef(oid) FROM pg_statistic_ext WHERE stxrelid = view
     ), note(classoid, objoid, objsubid, verb, text) AS (
         SELECT classoid, objoid, objsubid, 'COMMENT', description FROM pg_description
         UNION ALL
         SELECT classoid, objoid, objsubid, 'SECURITY LABEL FOR ' || quote_ident(provider), label FROM pg_seclabel
     ), command(position, text) AS (
-        SELECT 1, definition FROM part
+        -- All that has an expression is made as the view's owner.
+        SELECT 1, adopt_as_owner(view, definition) FROM part
+        UNION ALL
+        SELECT 2, format('ALTER STATISTICS %1$s.%2$I OWNER TO %3$s; ALTER STATISTICS %1$s.%2$I SET STATISTICS %4$s',
+            stxnamespace::regnamespace, stxname, stxowner::regrole, coalesce(stxstattarget, -1))
+        FROM pg_statistic_ext WHERE stxrelid = view
         UNION ALL
         SELECT 2, format('ALTER INDEX %s SET TABLESPACE %I', rel::regclass, spcname)
         FROM own JOIN pg_class c ON c.oid = rel JOIN pg_tablespace t ON t.oid = reltablespace WHERE rel <> view
@@ -93,8 +95,8 @@ CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
         SELECT 2, format('ALTER TABLE %s CLUSTER ON %I', view::regclass, relname)
         FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = view AND indisclustered
         UNION ALL
-        SELECT 2, format('ALTER TABLE %s ALTER %s ', rel::regclass,
-            CASE rel WHEN view THEN quote_ident(attname) ELSE attnum::text END) || action
+        SELECT 2, adopt_as_owner(view, format('ALTER TABLE %s ALTER %s ', rel::regclass,
+            CASE rel WHEN view THEN quote_ident(attname) ELSE attnum::text END) || action)
         FROM own JOIN relation USING (rel) JOIN pg_attribute ON attrelid = rel AND attnum > 0
             JOIN pg_type t ON t.oid = atttypid
             LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum),
@@ -114,16 +116,16 @@ CREATE FUNCTION snowflake_internal.adopt_view_parts(view oid) RETURNS SETOF text
     )
     SELECT text FROM command WHERE text IS NOT NULL ORDER BY position, text COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_view_parts
+COMMENT ON FUNCTION snowflake_adopt.adopt_view_parts
     IS 'the commands that give a new view the rules, triggers, indexes, column settings and comments of this one';
 
 -- The settings make constants come back exactly as they were.
-CREATE FUNCTION snowflake_internal.adopt_view_steps(columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp
+CREATE FUNCTION snowflake_adopt.adopt_view_steps(columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET jit = off SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 AS $$
     WITH view AS (
-        SELECT rel, depth, tbl, c.relowner, c.relkind = 'm' AND c.relispopulated AS has_rows,
+        SELECT rel, depth, tbl, c.relkind = 'm' AND c.relispopulated AS has_rows,
             CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END AS noun,
             concat(' USING ' || quote_ident(amname),
                 ' WITH (' || nullif(concat_ws(', ',
@@ -140,11 +142,9 @@ CREATE FUNCTION snowflake_internal.adopt_view_steps(columns snowflake_internal.i
         UNION ALL
         SELECT 2, -depth, tbl, 0, 'drop_view', format('DROP %s %s', noun, tbl), NULL FROM view
         UNION ALL
-        SELECT 3, depth, tbl, 0, 'view', format('CREATE %s %s%s', noun, tbl, definition),
+        SELECT 3, depth, tbl, 0, 'view', adopt_as_owner(rel, format('CREATE %s %s%s', noun, tbl, definition)),
             format('Drops the %s, and creates it again with all that belongs to it.', lower(noun))
         FROM view
-        UNION ALL
-        SELECT 3, depth, tbl, 1, 'view', format('ALTER %s %s OWNER TO %s', noun, tbl, relowner::regrole), NULL FROM view
         UNION ALL
         SELECT 4, depth, tbl, n, 'view', text, NULL FROM view, adopt_view_parts(rel) WITH ORDINALITY AS part(text, n)
         UNION ALL
@@ -156,4 +156,4 @@ CREATE FUNCTION snowflake_internal.adopt_view_steps(columns snowflake_internal.i
     )
     SELECT step, text, tbl, description FROM command ORDER BY phase, depth, tbl COLLATE "C", position
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_view_steps IS 'the steps that drop and restore views, in order';
+COMMENT ON FUNCTION snowflake_adopt.adopt_view_steps IS 'the steps that drop and restore views, in order';

@@ -5,40 +5,56 @@
 -- equal to the table's, whatever happened in between.  So the order of changes
 -- does not matter, and it does no harm to apply a key twice.
 
--- The columns of the best index that identifies a row; none if there is none.
-CREATE FUNCTION snowflake_internal.online_key(tbl oid) RETURNS TABLE (place bigint, attname name, equals text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    WITH part AS (
-        SELECT indexrelid, indisprimary, place, attname,
-               format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) AS equals,
-               -- The operator must be the type's own, and its name must lead to no other.
-               -- For a domain over an enum, the name leads to none.
-               coalesce(attnotnull AND opcdefault AND attcollation = key.collation_id AND amname = 'btree'
-                        AND (oprleft = atttypid OR oprnamespace = 'pg_catalog'::regnamespace)
-                        AND (oprleft <> 'anyenum'::regtype OR atttypid IN (SELECT enumtypid FROM pg_enum)), false) AS usable
-        FROM pg_index
-            CROSS JOIN unnest(indkey::int2[], indclass::oid[], indcollation::oid[])
-                WITH ORDINALITY AS key (attnum, class_id, collation_id, place)
-            JOIN pg_opclass class ON class.oid = class_id
-            JOIN pg_am am ON am.oid = opcmethod
-            LEFT JOIN pg_attribute a ON (attrelid, a.attnum) = (indrelid, key.attnum)
-            LEFT JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
-            LEFT JOIN pg_operator o ON o.oid = amopopr
-        WHERE indrelid = tbl AND indisunique AND indisvalid AND indpred IS NULL
-    )
-    SELECT place, attname, equals FROM part
-    WHERE indexrelid = (SELECT indexrelid FROM part GROUP BY indexrelid, indisprimary HAVING bool_and(usable)
-                        ORDER BY indisprimary DESC, indexrelid LIMIT 1)
+-- The columns of each index that could identify a row.
+CREATE FUNCTION snowflake_adopt.online_keys(tbl oid)
+    RETURNS TABLE (key_index oid, is_primary boolean, usable boolean, place bigint, attname name, equals text)
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT indexrelid, indisprimary,
+           -- The operator must be the type's own, and its name must lead to no other.
+           -- For a domain over an enum, the name leads to none.
+           coalesce(attnotnull AND opcdefault AND attcollation = key.collation_id AND amname = 'btree'
+                    AND (oprleft = atttypid OR oprnamespace = 'pg_catalog'::regnamespace)
+                    AND (oprleft <> 'anyenum'::regtype OR atttypid IN (SELECT enumtypid FROM pg_enum)), false),
+           place, attname, format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname)
+    FROM pg_index
+        CROSS JOIN unnest(indkey::int2[], indclass::oid[], indcollation::oid[])
+            WITH ORDINALITY AS key (attnum, class_id, collation_id, place)
+        JOIN pg_opclass class ON class.oid = class_id
+        JOIN pg_am am ON am.oid = opcmethod
+        LEFT JOIN pg_attribute a ON (attrelid, a.attnum) = (indrelid, key.attnum)
+        LEFT JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
+        LEFT JOIN pg_operator o ON o.oid = amopopr
+    WHERE indrelid = tbl AND indisunique AND indisvalid AND indpred IS NULL
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_key IS 'the columns by which a table''s rows are followed';
+COMMENT ON FUNCTION snowflake_adopt.online_keys IS 'the columns of a table''s unique indexes';
 
--- In the pattern, %1$I is a column's name, %2$s its place and %3$s its operator.
-CREATE FUNCTION snowflake_internal.online_key_list(tbl oid, pattern text, separator text DEFAULT ', ') RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT string_agg(format(pattern, attname, place, equals), separator ORDER BY place)
-    FROM online_key(tbl)
+CREATE FUNCTION snowflake_adopt.online_key_index(tbl oid) RETURNS oid
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT key_index FROM online_keys(tbl) GROUP BY key_index, is_primary HAVING bool_and(usable)
+    ORDER BY is_primary DESC, key_index LIMIT 1
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_key_list IS 'a piece of SQL for each column of a table''s key';
+COMMENT ON FUNCTION snowflake_adopt.online_key_index IS 'the best index by which to follow a table''s rows, or NULL';
+
+CREATE TYPE snowflake_adopt.key_column AS (place bigint, attname name, equals text);
+COMMENT ON TYPE snowflake_adopt.key_column IS 'a column by which a table''s rows are followed';
+
+CREATE FUNCTION snowflake_adopt.online_key(task snowflake_adopt.online_task) RETURNS snowflake_adopt.key_column[]
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT ARRAY(SELECT (place, attname, equals)::key_column FROM online_keys(task.rel)
+                 WHERE key_index = task.key_index AND usable)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_key IS 'the columns by which a task follows its table''s rows';
+
+-- In the pattern, %1$I is a column's name, %2$s its place and %3$s its operator.  %4$s and %5$s are
+-- the trigger's parameters for its old and its new value.
+CREATE FUNCTION snowflake_adopt.online_key_list(key snowflake_adopt.key_column[], pattern text,
+        separator text DEFAULT ', ') RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT string_agg(format(pattern, attname, place, equals, '$' || 2 * place - 1, '$' || 2 * place),
+                      separator ORDER BY place)
+    FROM unnest(key)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_key_list IS 'a piece of SQL for each column of a key';
 
 -- The command that applies the keys which it takes from the log, and those that
 -- more_keys adds.  "entries" is the condition for the log.
@@ -54,9 +70,9 @@ COMMENT ON FUNCTION snowflake_internal.online_key_list IS 'a piece of SQL for ea
 --
 -- OFFSET 0 and ctid force an index lookup for each key.  The plan is kept, and
 -- one that scans a small table would be slow once the table has grown.
-CREATE FUNCTION snowflake_internal.online_apply_command(task snowflake_internal.online_task,
+CREATE FUNCTION snowflake_adopt.online_apply_command(task snowflake_adopt.online_task,
         entries text, more_keys text DEFAULT '') RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT format($command$
         WITH logged AS (
             DELETE FROM %3$s WHERE %4$s RETURNING %6$s
@@ -88,29 +104,29 @@ CREATE FUNCTION snowflake_internal.online_apply_command(task snowflake_internal.
         online_name(task.rel, 'log'),                                                               -- 3
         entries,                                                                                    -- 4
         more_keys,                                                                                  -- 5
-        online_key_list(task.rel, 'key_%2$s'),                                                      -- 6
-        online_key_list(task.rel, 't.%1$I'),                                                        -- 7
-        online_key_list(task.rel, 't.%1$I %3$s k.key_%2$s', ' AND '),                               -- 8
-        online_key_list(task.rel, 't.%1$I %3$s f.%1$I', ' AND '),                                   -- 9
+        online_key_list(key, 'key_%2$s'),                                                           -- 6
+        online_key_list(key, 't.%1$I'),                                                             -- 7
+        online_key_list(key, 't.%1$I %3$s k.key_%2$s', ' AND '),                                    -- 8
+        online_key_list(key, 't.%1$I %3$s f.%1$I', ' AND '),                                        -- 9
         string_agg(quote_ident(attname), ', ' ORDER BY attnum),                                     -- 10
         string_agg(value, ', ' ORDER BY attnum),                                                    -- 11
         string_agg('t.' || quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE is_unique),    -- 12
         string_agg('f.' || quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE is_unique))    -- 13
-    FROM online_columns(task.rel, task.widened)
-    WHERE value IS NOT NULL
+    FROM online_key(task) AS key, online_columns(task.rel, task.widened)
+    WHERE value IS NOT NULL GROUP BY key
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_apply_command IS 'the command that brings changed rows into the copy';
+COMMENT ON FUNCTION snowflake_adopt.online_apply_command IS 'the command that brings changed rows into the copy';
 
-CREATE FUNCTION snowflake_internal.online_backlog(task snowflake_internal.online_task, at_most bigint) RETURNS bigint
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
-    SELECT online_execute(task.rel, format(
+CREATE FUNCTION snowflake_adopt.online_backlog(task snowflake_adopt.online_task, at_most bigint) RETURNS bigint
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+    SELECT online_rows(task.rel, format(
         'SELECT FROM %s WHERE xid >= %L LIMIT %s',
         online_name(task.rel, 'log'), task.oldest_xid, at_most))
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_backlog IS 'how many logged keys are yet to be applied';
+COMMENT ON FUNCTION snowflake_adopt.online_backlog IS 'how many logged keys are yet to be applied';
 
-CREATE FUNCTION snowflake_internal.online_refuse_conflict(tbl regclass) RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_refuse_conflict(tbl regclass) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     RAISE EXCEPTION 'rows of table % conflict with each other in its copy', tbl
         USING ERRCODE = 'unique_violation',
@@ -118,17 +134,17 @@ BEGIN
               HINT = 'Use REINDEX to find the rows, and then call again.';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_refuse_conflict IS 'the error for rows that a copy would not take';
+COMMENT ON FUNCTION snowflake_adopt.online_refuse_conflict IS 'the error for rows that a copy would not take';
 
-CREATE FUNCTION snowflake_internal.online_catch_up(INOUT task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.online_catch_up(INOUT task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     oldest_running xid8 := pg_snapshot_xmin(pg_current_snapshot());
     keys bigint := online_backlog(task, 100000);
     started timestamptz := clock_timestamp();
 BEGIN
     -- With all keys of one snapshot applied at once, no row is outdated.
-    IF online_execute(task.rel, online_apply_command(task, format('xid >= %L', task.oldest_xid))) > 0 THEN
+    IF online_rows(task.rel, online_apply_command(task, format('xid >= %L', task.oldest_xid))) > 0 THEN
         PERFORM online_refuse_conflict(task.rel);
     END IF;
 
@@ -139,4 +155,4 @@ BEGIN
     task.stage := 'start_mirror';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_catch_up IS 'applies the log to the copy';
+COMMENT ON FUNCTION snowflake_adopt.online_catch_up IS 'applies the log to the copy';

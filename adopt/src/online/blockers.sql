@@ -1,9 +1,9 @@
 
 -- What snowflake_adopt can do and snowflake_adopt_online cannot
 
-CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.online_call, columns snowflake_internal.id_column[])
-    RETURNS SETOF snowflake_internal.adopt_step
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.online_blockers(call snowflake_adopt.online_call, columns snowflake_adopt.id_column[])
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH copied AS MATERIALIZED (
         SELECT c.*, c.oid::regclass::text AS tbl
         FROM online_tables(columns) JOIN pg_class c ON c.oid = rel
@@ -23,7 +23,7 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
              'The table is unlogged, temporary, or a user catalog table. Use snowflake_adopt.'),
             (relkind = 'r' AND relam <> (SELECT oid FROM pg_am WHERE amname = 'heap'),
              'The table does not use the access method heap. Use snowflake_adopt.'),
-            (NOT EXISTS (SELECT FROM online_key(c.oid)),
+            (online_key_index(c.oid) IS NULL,
              'The table has no key by which to follow its rows. Add a primary key, or a unique index on NOT NULL columns.'),
             (relowner <> (SELECT relowner FROM key_table),
              format('The table has another owner than %s. Give them one owner, or use snowflake_adopt.', (call).tbl)),
@@ -91,6 +91,16 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
         ) AS test (failed, description)
         WHERE failed
 
+        -- A table's row type has its name, so looking at the types finds tables too.
+        UNION ALL
+        SELECT format('%s.%I', relnamespace::regnamespace, typname),
+               format('The job needs this name for a work table, but it belongs to %s. Have it dropped or renamed.',
+                      typowner::regrole)
+        FROM (SELECT oid, relnamespace, relowner, unnest('{copy,empty,log}'::text[]) FROM copied
+              UNION SELECT oid, relnamespace, relowner, 'job' FROM key_table) AS work (rel, relnamespace, relowner, kind)
+            JOIN pg_type ON (typnamespace, typname) = (relnamespace, format('snowflake_%s_%s', kind, rel)::name)
+        WHERE typowner <> relowner
+
         UNION ALL
         SELECT DISTINCT quote_ident(spcname),
                format('The job needs work tables in the tablespace. Grant CREATE on it to %s.', relowner::regrole)
@@ -100,4 +110,4 @@ CREATE FUNCTION snowflake_internal.online_blockers(call snowflake_internal.onlin
     )
     SELECT 'blocker', NULL, object, description FROM blocker ORDER BY object, description
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_blockers IS 'what stands in the way of an online adoption only';
+COMMENT ON FUNCTION snowflake_adopt.online_blockers IS 'what stands in the way of an online adoption only';

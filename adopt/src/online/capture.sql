@@ -1,81 +1,76 @@
 
 -- The trigger on a copied table, which first logs its changes and later mirrors them
 
--- Writers have no rights on the work tables, so the function runs as the owner.
--- After DDL its statements could fail, so it then does nothing; the job notices
--- too, and starts this table again.
-CREATE FUNCTION snowflake_internal.online_set_trigger_function(task snowflake_internal.online_task, statements text)
-    RETURNS void
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
-    SELECT online_execute(task.rel, format(
-        'CREATE OR REPLACE FUNCTION %1$s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
-             SET search_path = snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS %2$L',
-        online_name(task.rel, 'capture'),
-        format($body$
-            BEGIN
-                IF online_version(TG_RELID, %L) = %L THEN
-                    %s
-                END IF;
-                RETURN NULL;
-            END $body$,
-            task.indexes, task.version, statements)))
-$$;
-COMMENT ON FUNCTION snowflake_internal.online_set_trigger_function IS 'defines what the trigger on a copied table does';
+-- See capture.c.  The writer's settings must not reach the owner's functions.
+CREATE FUNCTION snowflake_adopt.online_capture_row() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'snowflake_online_capture_row' LANGUAGE C
+    SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off;
+COMMENT ON FUNCTION snowflake_adopt.online_capture_row IS 'the function of the trigger snowflake_capture';
 
-CREATE FUNCTION snowflake_internal.online_capture(INOUT task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+-- The parameters are the old and the new value of each key column.  An insert has nulls
+-- for the old ones, and a delete for the new ones.
+CREATE FUNCTION snowflake_adopt.online_capture_command(tbl oid, mode text, key_index oid, widened name[]) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    log text := online_name(task.rel, 'log');
-    capture text := online_name(task.rel, 'capture');
-    statements text := format($statements$
-        IF TG_OP <> 'DELETE' THEN
-            INSERT INTO %1$s VALUES (%3$s);
-        END IF;
-        IF TG_OP <> 'INSERT' AND NOT record_image_eq(ROW(%2$s), ROW(%3$s)) THEN
-            INSERT INTO %1$s VALUES (%2$s);
-        END IF; $statements$,
-        log, online_key_list(task.rel, 'OLD.%1$I'), online_key_list(task.rel, 'NEW.%1$I'));
+    task online_task;
+    old_key text;
+    new_key text;
+BEGIN
+    SELECT tbl, key_index, widened INTO task.rel, task.key_index, task.widened;
+    SELECT online_key_list(key, '%4$s'), online_key_list(key, '%5$s') INTO old_key, new_key FROM online_key(task) AS key;
+
+    IF mode = 'mirror' THEN
+        -- A writer that took others' entries from the log could deadlock over them.
+        RETURN online_apply_command(task, 'xid = pg_current_xact_id()',
+                                    format('UNION ALL VALUES (%s), (%s)', old_key, new_key));
+    END IF;
+
+    RETURN format($command$
+        INSERT INTO %1$s
+        SELECT %3$s WHERE num_nulls($2) = 0
+        UNION ALL
+        SELECT %2$s WHERE num_nulls($1) = 0 AND NOT record_image_eq(ROW(%2$s), ROW(%3$s))
+        $command$, online_name(tbl, 'log'), old_key, new_key);
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_capture_command IS 'the statement that the trigger runs for each row';
+
+-- The condition is always true.  It makes the trigger depend on the work tables, so
+-- that they cannot be dropped without it.  ALWAYS covers session_replication_role = replica.
+CREATE FUNCTION snowflake_adopt.online_set_trigger(task snowflake_adopt.online_task, mode text) RETURNS void
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT online_execute(task.rel, format(
+        'CREATE %2$s TRIGGER snowflake_capture AFTER INSERT OR UPDATE OR DELETE ON %1$s FOR EACH ROW
+             WHEN (%3$L::regclass <> %4$L::regclass)
+             EXECUTE FUNCTION snowflake_adopt.online_capture_row(%5$L, %6$L, %7$L, %8$L, %9$L);
+         ALTER TABLE %1$s ENABLE ALWAYS TRIGGER snowflake_capture',
+        task.rel, CASE mode WHEN 'mirror' THEN 'OR REPLACE' END,
+        online_name(task.rel, 'log'), online_name(task.rel, 'copy'),
+        mode, task.version, task.indexes, task.key_index, task.widened))
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_set_trigger IS 'makes the trigger on a copied table log, or mirror';
+
+CREATE FUNCTION snowflake_adopt.online_capture(INOUT task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     PERFORM online_lock(ARRAY[task.rel], 'ShareRowExclusiveLock');
     IF online_is_outdated(task) THEN
         RETURN;
     END IF;
 
-    PERFORM online_set_trigger_function(task, statements);
-    PERFORM online_revoke(task.rel, 'FUNCTION ' || capture, coalesce(proacl, acldefault('f', proowner)))
-    FROM pg_proc WHERE oid = capture::regproc;
-
-    -- The condition is always true.  It makes the trigger depend on the work tables and
-    -- the extension, so that they cannot be dropped while the function needs them.
-    -- ALWAYS covers session_replication_role = replica.
-    PERFORM online_execute(task.rel, format(
-        'CREATE TRIGGER snowflake_capture AFTER INSERT OR UPDATE OR DELETE ON %1$s FOR EACH ROW
-             WHEN (%2$L::regclass <> %3$L::regclass AND NULL::online_stage IS NULL) EXECUTE FUNCTION %4$s();
-         ALTER TABLE %1$s ENABLE ALWAYS TRIGGER snowflake_capture',
-        task.rel, log, online_name(task.rel, 'copy'), capture));
-
+    PERFORM online_set_trigger(task, 'log');
     task.signature := online_signature(task.rel);
     task.pages := pg_relation_size(task.rel) / current_setting('block_size')::bigint;
     task.stage := 'copy';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_capture IS 'starts to log the changes of a table';
+COMMENT ON FUNCTION snowflake_adopt.online_capture IS 'starts to log the changes of a table';
 
-CREATE FUNCTION snowflake_internal.online_start_mirror(INOUT task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_start_mirror(INOUT task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     too_many bigint := task.short_backlog + 1;
     log regclass := online_name(task.rel, 'log');
-    key_length integer := count(*) FROM online_key(task.rel);
-
-    -- A writer that took others' entries from the log could deadlock over them.
-    statement text := format(
-        'PERFORM online_execute(TG_RELID, %L, %s);',
-        online_apply_command(task, 'xid = pg_current_xact_id()', (
-            SELECT format('UNION ALL VALUES (%s), (%s)',
-                          string_agg('$' || 2 * place - 1, ', '), string_agg('$' || 2 * place, ', '))
-            FROM generate_series(1, key_length) AS place)),
-        online_key_list(task.rel, 'OLD.%1$I, NEW.%1$I'));
 BEGIN
     task.stage := 'catch_up';
     IF online_backlog(task, too_many) = too_many THEN
@@ -94,10 +89,10 @@ BEGIN
 
     -- Each write will read the log, and should not wade through dead entries.
     PERFORM online_execute(task.rel, format('TRUNCATE %s', log));
-    PERFORM online_set_trigger_function(task, statement);
+    PERFORM online_set_trigger(task, 'mirror');
 
     task.signature := online_signature(task.rel);
     task.stage := 'mirror';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_start_mirror IS 'applies the rest of the log, and makes writers change the copy themselves';
+COMMENT ON FUNCTION snowflake_adopt.online_start_mirror IS 'applies the rest of the log, and makes writers change the copy themselves';

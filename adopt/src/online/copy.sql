@@ -4,13 +4,13 @@
 -- The copy has the table's columns and indexes and nothing else: no defaults,
 -- triggers, or constraints that look at other tables.
 
--- The columns of a twin, which is a work table whose rows have the table's form.
+-- The columns of a work table whose rows must have the same form as the table's.
 -- A dropped column still takes its place in each row, so it gets a stand-in of the
 -- same size.  "value" reads the column from the table t, and is NULL if nothing is
--- stored.  "afterwards" is for an ALTER TABLE on the new twin.
-CREATE FUNCTION snowflake_internal.online_columns(tbl oid, widened name[])
+-- stored.  "afterwards" is for an ALTER TABLE on the new work table.
+CREATE FUNCTION snowflake_adopt.online_columns(tbl oid, widened name[])
     RETURNS TABLE (attnum smallint, attname name, type text, not_null boolean, value text, is_unique boolean, afterwards text)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT attnum, name,
            CASE WHEN attisdropped THEN (
                     SELECT format_type(min(oid), NULL) FROM pg_type
@@ -34,16 +34,16 @@ CREATE FUNCTION snowflake_internal.online_columns(tbl oid, widened name[])
                NOT attisdropped AND attgenerated <> 'v') AS derived (name, is_stored)
     WHERE attrelid = tbl AND attnum > 0
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_columns IS 'the columns of a table''s twin';
+COMMENT ON FUNCTION snowflake_adopt.online_columns IS 'the columns of a work table with the form of this table';
 
-CREATE FUNCTION snowflake_internal.online_indexes(tbl oid) RETURNS oid[]
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_indexes(tbl oid) RETURNS oid[]
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = tbl ORDER BY indexrelid)
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_indexes IS 'the indexes of a table';
+COMMENT ON FUNCTION snowflake_adopt.online_indexes IS 'the indexes of a table';
 
-CREATE FUNCTION snowflake_internal.online_create_twin(tbl regclass, kind text, widened name[]) RETURNS void
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_create_like(tbl regclass, kind text, widened name[]) RETURNS void
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT online_create_table(tbl, kind, format('(%s) %s',
                string_agg(format('%I %s %s', attname, type, CASE WHEN not_null THEN 'NOT NULL' END), ', ' ORDER BY attnum),
                (SELECT 'WITH (' || adopt_options(reloptions) || ')' FROM pg_class WHERE oid = tbl)))
@@ -53,61 +53,63 @@ CREATE FUNCTION snowflake_internal.online_create_twin(tbl regclass, kind text, w
                online_name(tbl, kind), string_agg(afterwards, ', ')))
     FROM online_columns(tbl, widened) HAVING count(afterwards) > 0;
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_create_twin IS 'makes a work table whose rows have the form of a table''s';
+COMMENT ON FUNCTION snowflake_adopt.online_create_like IS 'makes a work table whose rows have the form of a table''s';
 
-CREATE FUNCTION snowflake_internal.online_create_index(tbl regclass, kind text, index oid) RETURNS void
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_create_index(tbl regclass, kind text, index oid) RETURNS void
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT online_use_tablespace_of(index);
 
     SELECT online_execute(tbl, CASE
         WHEN indisexclusion THEN (
-            SELECT format('ALTER TABLE %s ADD %s', twin, pg_get_constraintdef(oid))
+            SELECT format('ALTER TABLE %s ADD %s', work_table, pg_get_constraintdef(oid))
             FROM pg_constraint WHERE conrelid = tbl AND conindid = index AND contype <> 'f')
-        ELSE format('%s ON %s %s', verb, twin,
+        ELSE format('%s ON %s %s', verb, work_table,
                     substr(pg_get_indexdef(index), length(format('%s %I ON %s ', verb, relname, tbl)) + 1)) END)
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid, LATERAL (
         SELECT CASE WHEN indisunique THEN 'CREATE UNIQUE INDEX' ELSE 'CREATE INDEX' END,
-               online_name(tbl, kind)) AS part (verb, twin)
+               online_name(tbl, kind)) AS part (verb, work_table)
     WHERE indexrelid = index;
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_create_index IS 'gives a twin one of the table''s indexes';
+COMMENT ON FUNCTION snowflake_adopt.online_create_index IS 'gives a work table one of the table''s indexes';
 
--- Besides the copy and the log there is an empty twin.  The switch empties the table
--- by giving it that twin's files, since TRUNCATE would fire triggers and be published.
-CREATE FUNCTION snowflake_internal.online_prepare(INOUT task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+-- Besides the copy and the log there is an empty table of the old form.  The switch
+-- empties the table by giving it those files, since TRUNCATE would fire triggers and
+-- be published.
+CREATE FUNCTION snowflake_adopt.online_prepare(INOUT task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     -- This keeps DDL out, but not writers.
     PERFORM online_lock(ARRAY[task.rel], 'ShareUpdateExclusiveLock');
     task.indexes := online_indexes(task.rel);
+    task.key_index := online_key_index(task.rel);
     task.version := online_version(task.rel, task.indexes);
 
-    PERFORM online_create_twin(task.rel, 'copy', task.widened);
-    PERFORM online_create_twin(task.rel, 'empty', '{}');
+    PERFORM online_create_like(task.rel, 'copy', task.widened);
+    PERFORM online_create_like(task.rel, 'empty', '{}');
     PERFORM online_create_index(task.rel, 'empty', index) FROM unnest(task.indexes) AS index;
 
     PERFORM online_create_table(task.rel, 'log', format('(%s, xid xid8 DEFAULT pg_current_xact_id())',
                 string_agg(format('key_%s %s', place, type), ', ' ORDER BY place)))
-    FROM online_key(task.rel) JOIN online_columns(task.rel, task.widened) USING (attname);
+    FROM unnest(online_key(task)) JOIN online_columns(task.rel, task.widened) USING (attname);
     PERFORM online_execute(task.rel, format('CREATE INDEX ON %s (xid)', online_name(task.rel, 'log')));
 
     task.signature := online_signature(task.rel);
     task.stage := 'capture';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_prepare IS 'makes the work tables of a table';
+COMMENT ON FUNCTION snowflake_adopt.online_prepare IS 'makes the work tables of a table';
 
 -- Copies the next pages, each batch with a snapshot of its own.  A row that does
 -- not change stays on its page, and so is copied once.  Any other row may be
 -- missed or copied twice, but is in the log, and is deleted again at the end.
 -- What remains was in the table all along, and so fits its unique indexes.
-CREATE FUNCTION snowflake_internal.online_copy(INOUT task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp SET enable_nestloop = off SET jit = off AS $$
+CREATE FUNCTION snowflake_adopt.online_copy(INOUT task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     batch_end bigint := least(task.pages_done + 1024, task.pages);
     copy text := online_name(task.rel, 'copy');
 BEGIN
-    SELECT task.rows_done + online_execute(task.rel, format(
+    SELECT task.rows_done + online_rows(task.rel, format(
                'INSERT INTO %s (%s) SELECT %s FROM ONLY %s t WHERE t.ctid >= ''(%s,0)'' AND t.ctid < ''(%s,0)''',
                copy, string_agg(quote_ident(attname), ', ' ORDER BY attnum), string_agg(value, ', ' ORDER BY attnum),
                task.rel, task.pages_done, batch_end))
@@ -116,18 +118,18 @@ BEGIN
     task.pages_done := batch_end;
 
     IF task.pages_done = task.pages THEN
-        PERFORM online_execute(task.rel, format(
+        PERFORM online_rows(task.rel, format(
             'DELETE FROM %s t WHERE EXISTS (SELECT FROM %s k WHERE %s)',
             copy, online_name(task.rel, 'log'),
-            online_key_list(task.rel, 't.%1$I %3$s k.key_%2$s', ' AND ')));
+            online_key_list(online_key(task), 't.%1$I %3$s k.key_%2$s', ' AND ')));
         task.stage := 'index';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_copy IS 'copies a batch of rows';
+COMMENT ON FUNCTION snowflake_adopt.online_copy IS 'copies a batch of rows';
 
-CREATE FUNCTION snowflake_internal.online_index(INOUT task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_index(INOUT task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     task.indexes_done := task.indexes_done + 1;
     PERFORM online_create_index(task.rel, 'copy', task.indexes[task.indexes_done]);
@@ -136,4 +138,4 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_index IS 'builds the next index of the copy';
+COMMENT ON FUNCTION snowflake_adopt.online_index IS 'builds the next index of the copy';

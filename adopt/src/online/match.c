@@ -4,8 +4,8 @@
  *
  * The server trusts that a file holds what the catalogs say, and any owner can
  * ask for the takeover.  So nothing here relies on how the source was made.
- * Rows must have the same form, and each index must have a twin, which also
- * proves that unique and exclusion constraints hold.
+ * Rows must have the same form, and the source must have an equal of each
+ * index, which also proves that unique and exclusion constraints hold.
  */
 #include "postgres.h"
 
@@ -19,8 +19,8 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
-#include "compat.h"
 #include "online/match.h"
+#include "shared/compat.h"
 
 void
 online_refuse(Relation table, Relation source, const char *detail)
@@ -145,9 +145,9 @@ index_matches(Relation ours, Relation theirs)
 }
 
 /*
- * Returns a list of two OIDs for each index of the table: its own and its
- * twin's.  Locks them all.  Twins that differ only in their tablespace or
- * storage parameters pair up in the order of their creation.
+ * Returns a list of two OIDs for each index of the table: its own, and that of
+ * its equal on the source.  Locks them all.  Indexes that differ only in their
+ * tablespace or storage parameters pair up in the order of their creation.
  */
 List *
 online_match_indexes(Relation table, Relation source)
@@ -160,25 +160,25 @@ online_match_indexes(Relation table, Relation source)
 	foreach(cell, indexes)
 	{
 		Relation ours = index_open(lfirst_oid(cell), AccessExclusiveLock);
-		Oid twin = InvalidOid;
+		Oid match = InvalidOid;
 
 		CheckTableNotInUse(ours, "ALTER TABLE");
-		for (int i = 0; i < list_length(unused) && !OidIsValid(twin); i++)
+		for (int i = 0; i < list_length(unused) && !OidIsValid(match); i++)
 		{
 			Relation theirs =
 				index_open(list_nth_oid(unused, i), AccessExclusiveLock);
 
 			if (index_matches(ours, theirs))
-				twin = RelationGetRelid(theirs);
+				match = RelationGetRelid(theirs);
 			index_close(theirs, NoLock);
 		}
-		if (!OidIsValid(twin))
+		if (!OidIsValid(match))
 			online_refuse(table, source,
-						  psprintf("Index \"%s\" has no twin.",
+						  psprintf("Index \"%s\" has no equal there.",
 								   RelationGetRelationName(ours)));
 
-		unused = list_delete_oid(unused, twin);
-		pairs = lappend(pairs, list_make2_oid(RelationGetRelid(ours), twin));
+		unused = list_delete_oid(unused, match);
+		pairs = lappend(pairs, list_make2_oid(RelationGetRelid(ours), match));
 		index_close(ours, NoLock);
 	}
 	return pairs;

@@ -1,24 +1,24 @@
 
 -- From the plan of snowflake_adopt to the tasks of a job
 
-CREATE FUNCTION snowflake_internal.online_id_columns(call snowflake_internal.online_call)
-    RETURNS snowflake_internal.id_column[]
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_id_columns(call snowflake_adopt.online_call)
+    RETURNS snowflake_adopt.id_column[]
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT adopt_columns(ARRAY[call.tbl], ARRAY[call.col], call.machine_id, call.also, call.path)
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_id_columns IS 'the columns that a call will fill with IDs';
+COMMENT ON FUNCTION snowflake_adopt.online_id_columns IS 'the columns that a call will fill with IDs';
 
-CREATE FUNCTION snowflake_internal.online_tables(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.online_tables(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, widened name[])
-    LANGUAGE sql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT rel, array_agg(attname ORDER BY attnum) FROM unnest(columns) WHERE narrow GROUP BY rel
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_tables IS 'the tables that need a copy';
+COMMENT ON FUNCTION snowflake_adopt.online_tables IS 'the tables that need a copy';
 
-CREATE FUNCTION snowflake_internal.online_checked_plan(call snowflake_internal.online_call,
-        columns snowflake_internal.id_column[], notices boolean)
-    RETURNS snowflake_internal.adopt_step[]
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_checked_plan(call snowflake_adopt.online_call,
+        columns snowflake_adopt.id_column[], notices boolean)
+    RETURNS snowflake_adopt.adopt_step[]
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     plan adopt_step[] := ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s);
 BEGIN
@@ -26,12 +26,12 @@ BEGIN
     RETURN plan;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_checked_plan IS 'the plan of snowflake_adopt, or an error with all blockers';
+COMMENT ON FUNCTION snowflake_adopt.online_checked_plan IS 'the plan of snowflake_adopt, or an error with all blockers';
 
 -- Makes the job fit the tables as they are now, and keeps the copies that still
 -- serve.  So the same code begins a job, resumes it, and answers DDL.
-CREATE FUNCTION snowflake_internal.online_plan_job(INOUT call snowflake_internal.online_call)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_plan_job(INOUT call snowflake_adopt.online_call)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     is_first boolean := call.job IS NULL;
     columns id_column[] := online_id_columns(call);
@@ -40,9 +40,9 @@ DECLARE
     task online_task;
 BEGIN
     IF is_first THEN
-        SELECT j.job INTO call.job FROM online_jobs() j JOIN pg_class c ON (c.oid, relowner) = (j.tbl, j.owner)
-        WHERE j.tbl = call.tbl;
-        IF FOUND AND NOT online_lock_job(call.job) THEN
+        PERFORM adopt_check_generator();
+        call.job := online_job_of(call.tbl);
+        IF call.job IS NOT NULL AND NOT online_lock_job(call.job) THEN
             call.job := NULL;
         END IF;
     END IF;
@@ -76,4 +76,4 @@ BEGIN
     call.horizon := NULL;       -- the wait begins anew
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_plan_job IS 'makes or mends the tasks of a job';
+COMMENT ON FUNCTION snowflake_adopt.online_plan_job IS 'makes or mends the tasks of a job';

@@ -2,8 +2,8 @@
 -- Telling how far a job is
 
 -- Building an index is taken to cost as much as copying the rows.
-CREATE FUNCTION snowflake_internal.online_progress(job regclass) RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET intervalstyle = postgres AS $$
+CREATE FUNCTION snowflake_adopt.online_progress(job regclass) RETURNS text
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET intervalstyle = postgres AS $$
     SELECT format('%s of about %s rows copied', sum(rows_done), round(sum(
                       CASE WHEN pages_done > 0 THEN rows_done::float8 * pages / pages_done
                            ELSE greatest(reltuples, 0) END))::bigint)
@@ -14,12 +14,12 @@ CREATE FUNCTION snowflake_internal.online_progress(job regclass) RETURNS text
     WHERE suffix IS NOT NULL AND stage <> 'discard'
     HAVING count(*) > 0
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_progress IS 'the rows done and the time left';
+COMMENT ON FUNCTION snowflake_adopt.online_progress IS 'the rows done and the time left';
 
 -- Reports the next task, if it is news or five seconds have passed.  The comment
 -- shows it to other sessions, through snowflake_check().
-CREATE FUNCTION snowflake_internal.online_report(INOUT call snowflake_internal.online_call, task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_report(INOUT call snowflake_adopt.online_call, task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     activity text := CASE task.stage
         WHEN 'discard' THEN format('discarding the copy of %s', task.rel)
@@ -50,4 +50,4 @@ BEGIN
     call.reported_at := clock_timestamp();
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_report IS 'tells the caller and snowflake_check what a job does next';
+COMMENT ON FUNCTION snowflake_adopt.online_report IS 'tells the caller and snowflake_check what a job does next';

@@ -1,8 +1,8 @@
 
 -- snowflake_adopt_online(), and the choice of its next step
 
-CREATE FUNCTION snowflake_internal.online_do_task(INOUT call snowflake_internal.online_call, task snowflake_internal.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_do_task(INOUT call snowflake_adopt.online_call, task snowflake_adopt.online_task)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     started timestamptz := clock_timestamp();
     is_estimated boolean := task.stage IN ('copy', 'index');
@@ -33,7 +33,7 @@ BEGIN
         END IF;
         task.stage := NULL;
     WHEN 'analyze', 'validate' THEN
-        PERFORM online_finish(task, call.path);
+        PERFORM online_finish(call, task);
         task.stage := NULL;
     END CASE;
 
@@ -43,10 +43,10 @@ BEGIN
     PERFORM online_save(call.job, task);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_do_task IS 'does as much of a task as belongs in one transaction';
+COMMENT ON FUNCTION snowflake_adopt.online_do_task IS 'does as much of a task as belongs in one transaction';
 
-CREATE FUNCTION snowflake_internal.online_step(INOUT call snowflake_internal.online_call)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_step(INOUT call snowflake_adopt.online_call)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     task online_task;
 BEGIN
@@ -62,6 +62,7 @@ BEGIN
         -- No DDL may come between the check below and a step that reads the table.
         PERFORM online_lock(ARRAY[oid], 'AccessShareLock')
         FROM pg_class WHERE oid = task.rel AND task.stage IN ('copy', 'catch_up') AND pg_has_role(relowner, 'USAGE');
+        PERFORM online_lock(online_work_tables(call.job, task.suffix), 'AccessShareLock') WHERE task.stage = 'index';
     END IF;
 
     IF call.job IS NULL OR EXISTS (
@@ -84,24 +85,26 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_step IS 'one transaction of an online adoption';
+COMMENT ON FUNCTION snowflake_adopt.online_step IS 'one transaction of an online adoption';
 
 -- A procedure that commits cannot have a SET clause, so all names are qualified.
-CREATE PROCEDURE snowflake_adopt_online(tbl regclass, col name, machine_id integer DEFAULT NULL, also text[] DEFAULT '{}')
+CREATE PROCEDURE @extschema@.snowflake_adopt_online(tbl regclass, col name, machine_id integer DEFAULT NULL,
+        also text[] DEFAULT '{}')
     LANGUAGE plpgsql AS $$
 DECLARE
-    this snowflake_internal.online_call;
+    this snowflake_adopt.online_call;
 BEGIN
-    PERFORM snowflake_internal.online_check_call('snowflake_adopt_online()');
+    PERFORM snowflake_adopt.adopt_check_call('snowflake_adopt_online()', commits => true);
     SELECT tbl, col, machine_id, also, pg_catalog.current_setting('search_path')
     INTO this.tbl, this.col, this.machine_id, this.also, this.path;
 
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        this := snowflake_internal.online_step(this);
+        this := snowflake_adopt.online_step(this);
         EXIT WHEN this.done;
     END LOOP;
 END
 $$;
-COMMENT ON PROCEDURE snowflake_adopt_online IS 'snowflake_adopt, while the tables are read and written';
+COMMENT ON PROCEDURE @extschema@.snowflake_adopt_online(regclass, name, integer, text[])
+    IS 'snowflake_adopt, while the tables are read and written';

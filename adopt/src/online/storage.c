@@ -29,10 +29,10 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "adopt/owner.h"
-#include "compat.h"
 #include "online/match.h"
-#include "state/reservation.h"
+#include "shared/compat.h"
+#include "shared/execute.h"
+#include "shared/owner.h"
 
 #define EXCHANGE(type, a, b)                                                  \
 	do                                                                        \
@@ -79,7 +79,8 @@ mark_not_valid(Oid oid)
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				 errmsg("foreign key \"%s\" involves a partitioned table",
-						NameStr(constraint->conname))));
+						NameStr(constraint->conname)),
+				 errhint("Abandon the job, and use snowflake_adopt().")));
 
 	lock_own_relation(constraint->conrelid, ShareUpdateExclusiveLock);
 
@@ -223,6 +224,13 @@ open_own_table(Oid relid)
 	return table_open(relid, NoLock);
 }
 
+static List *
+indexes_of_both(Relation table, Relation source)
+{
+	return list_make2(RelationGetIndexList(table),
+					  RelationGetIndexList(source));
+}
+
 /* (table, source) */
 PG_FUNCTION_INFO_V1(snowflake_online_take_rows);
 Datum
@@ -233,6 +241,7 @@ snowflake_online_take_rows(PG_FUNCTION_ARGS)
 	Relation table;
 	Relation source;
 	Caller caller;
+	List *indexes;
 	List *index_pairs;
 	List *constraints;
 	Oid toast_id;
@@ -244,13 +253,20 @@ snowflake_online_take_rows(PG_FUNCTION_ARGS)
 	online_match_tables(table, source);
 
 	/* Reading an index's expressions can run the owner's functions. */
+	indexes = indexes_of_both(table, source);
 	caller = become_owner_of(relid, 0);
 	index_pairs = online_match_indexes(table, source);
 	leave_owner(&caller);
 
-	/* Look again at what those functions may have changed. */
+	/*
+	 * Look again at what those functions may have changed.  An index that they
+	 * added would keep its entries for the old rows.
+	 */
 	CommandCounterIncrement();
 	online_match_tables(table, source);
+	if (!equal(indexes, indexes_of_both(table, source)))
+		online_refuse(table, source,
+					  "Their indexes changed while they were compared.");
 
 	constraints = constraints_on_rows(table);
 	toast_id = source->rd_rel->reltoastrelid;

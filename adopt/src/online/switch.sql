@@ -10,8 +10,8 @@
 --
 -- VACUUM reads no rows by its snapshot.  A standby tells of its snapshots only
 -- with hot_standby_feedback.
-CREATE FUNCTION snowflake_internal.online_wait(INOUT call snowflake_internal.online_call)
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_wait(INOUT call snowflake_adopt.online_call)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     IF call.horizon IS NULL THEN
         call.horizon := pg_snapshot_xmax(pg_current_snapshot())::xid;
@@ -38,15 +38,15 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_wait IS 'waits a moment for snapshots that would miss rows in a copy';
+COMMENT ON FUNCTION snowflake_adopt.online_wait IS 'waits a moment for snapshots that would miss rows in a copy';
 
 -- Planning takes long in a large database, so it comes before the locks.  The plan
 -- and the state of the catalogs are read with one snapshot.  If that state is the
 -- same under the locks, the plan still holds.
-CREATE FUNCTION snowflake_internal.online_plan_switch(call snowflake_internal.online_call,
-        OUT columns snowflake_internal.id_column[], OUT plan snowflake_internal.adopt_step[],
-        OUT locks snowflake_internal.adopt_lock[], OUT state text[])
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_plan_switch(call snowflake_adopt.online_call,
+        OUT columns snowflake_adopt.id_column[], OUT plan snowflake_adopt.adopt_step[],
+        OUT locks snowflake_adopt.adopt_lock[], OUT state text[])
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     columns := online_id_columns(call);
     plan := online_checked_plan(call, columns, notices => false);
@@ -57,20 +57,24 @@ EXCEPTION WHEN SQLSTATE 'SF000' THEN
     RETURN;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_plan_switch IS 'the plan and the locks of a switch';
+COMMENT ON FUNCTION snowflake_adopt.online_plan_switch IS 'the plan and the locks of a switch';
+
+CREATE FUNCTION snowflake_adopt.online_take_rows(tbl regclass, source regclass) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_online_take_rows' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.online_take_rows IS 'gives one''s table the files of another of the same form, and drops that';
 
 -- The constraints that online_take_rows will mark NOT VALID.
-CREATE FUNCTION snowflake_internal.online_valid_constraints(columns snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_adopt.online_valid_constraints(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, name name)
-    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT conrelid, conname FROM pg_constraint
     WHERE contype IN ('c', 'f') AND convalidated
       AND ARRAY[conrelid, confrelid] && ARRAY(SELECT rel FROM online_tables(columns))
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_valid_constraints IS 'the constraints to validate after the switch';
+COMMENT ON FUNCTION snowflake_adopt.online_valid_constraints IS 'the constraints to validate after the switch';
 
-CREATE FUNCTION snowflake_internal.online_empty_table(task snowflake_internal.online_task) RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_empty_table(task snowflake_adopt.online_task) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     IF online_backlog(task, 1) > 0 THEN
         PERFORM online_refuse_conflict(task.rel);
@@ -86,12 +90,12 @@ BEGIN
     PERFORM online_take_rows(task.rel, online_name(task.rel, 'empty')::regclass);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_empty_table IS 'takes the old rows from a table, in the switch';
+COMMENT ON FUNCTION snowflake_adopt.online_empty_table IS 'takes the old rows from a table, in the switch';
 
 -- Reads no row of the tables but for their largest key.  Returns false, with
 -- nothing changed, if the job no longer fits them.
-CREATE FUNCTION snowflake_internal.online_switch(call snowflake_internal.online_call) RETURNS boolean
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_switch(call snowflake_adopt.online_call) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     tasks online_task[] := ARRAY(SELECT t FROM online_tasks(call.job) t WHERE stage = 'mirror');
     task online_task;
@@ -116,12 +120,12 @@ BEGIN
     -- Should anything else be locked, an error is better than keeping writers waiting.
     SET LOCAL lock_timeout = '100 ms';
 
-    -- Only now have the old keys stopped growing, so the pin is planned again.
+    -- Only now have the old keys stopped growing, so the last steps are planned again.
     -- ANALYZE would keep writers waiting, and becomes a task of its own.
     key_steps := ARRAY(SELECT s FROM adopt_key_steps(columns, call.machine_id, call.path) s);
     PERFORM adopt_refuse(columns, key_steps);
-    plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('analyze', 'pin'))
-         || ARRAY(SELECT s FROM unnest(key_steps) s WHERE step = 'pin');
+    plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('analyze', 'verify', 'pin'))
+         || ARRAY(SELECT s FROM unnest(key_steps) s WHERE step IN ('verify', 'pin') ORDER BY step = 'pin');
 
     PERFORM online_add_task(call.job, 'validate', rel, constraint_name => name)
     FROM online_valid_constraints(columns);
@@ -140,24 +144,28 @@ BEGIN
     RETURN true;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
+COMMENT ON FUNCTION snowflake_adopt.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
 
--- Neither command keeps writers out.  What has been dropped since needs neither.
---
--- The functions in a constraint may rely on the caller's search_path.  They run
--- without FORCE ROW LEVEL SECURITY here, so the session must not keep their plans.
-CREATE FUNCTION snowflake_internal.online_finish(task snowflake_internal.online_task, path text) RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_validate(constraint_id oid) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_online_validate' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.online_validate IS 'validates a constraint of one''s table as its owner, on all rows';
+
+-- Neither command keeps writers out.  What has been dropped since needs neither.  The job's
+-- owner can write any task into its table, so a task counts only if it concerns that owner.
+CREATE FUNCTION snowflake_adopt.online_finish(call snowflake_adopt.online_call, task snowflake_adopt.online_task)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    owner oid := relowner FROM pg_class WHERE oid = call.job;
+    command text := (
+        SELECT format('ANALYZE %s', task.rel) FROM pg_class WHERE (oid, relowner) = (task.rel, owner) AND task.stage = 'analyze');
+    constraint_id oid := (
+        SELECT k.oid FROM pg_constraint k JOIN pg_class c ON c.oid IN (conrelid, confrelid)
+        WHERE (conrelid, conname, relowner) = (task.rel, task.constraint_name, owner) LIMIT 1);
 BEGIN
-    PERFORM online_execute(task.rel, format('SELECT set_config(''search_path'', %L, true); %s', path, command))
-    FROM (SELECT format('ANALYZE %s', task.rel) FROM pg_class WHERE oid = task.rel AND task.stage = 'analyze'
-          UNION ALL
-          SELECT format('ALTER TABLE %s VALIDATE CONSTRAINT %I', task.rel, conname)
-          FROM pg_constraint WHERE (conrelid, conname) = (task.rel, task.constraint_name)) AS finish (command);
-    DISCARD PLANS;
-EXCEPTION WHEN OTHERS OR query_canceled THEN
-    DISCARD PLANS;
-    RAISE;
+    -- The functions in a constraint may rely on the caller's search_path.
+    PERFORM set_config('search_path', call.path, true);
+    PERFORM snowflake_adopt.online_execute(task.rel, command), snowflake_adopt.online_validate(constraint_id);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_finish IS 'analyzes a table or validates a constraint, after the switch';
+COMMENT ON FUNCTION snowflake_adopt.online_finish IS 'analyzes a table or validates a constraint, after the switch';

@@ -3,11 +3,13 @@
 
 -- Each table is locked in a transaction of its own, so that the writers of one
 -- never wait for the lock on another.  Returns false when nothing is left.
-CREATE FUNCTION snowflake_internal.online_abandon_step(abandoned regclass, is_first boolean) RETURNS boolean
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+CREATE FUNCTION snowflake_adopt.online_abandon_step(abandoned regclass, is_first boolean) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    job regclass := (SELECT j.job FROM online_jobs() j WHERE abandoned IN (j.tbl, j.job)
-                     ORDER BY pg_has_role(owner, 'USAGE') DESC LIMIT 1);
+    -- The table may have gone, or have got another owner, since the job began.
+    job regclass := coalesce(online_job_of(abandoned), (
+        SELECT j.job FROM online_job j JOIN pg_class c ON c.oid = j.job
+        WHERE abandoned IN (j.tbl, j.job) AND relpersistence <> 't' ORDER BY pg_has_role(owner, 'USAGE') DESC LIMIT 1));
     task online_task;
 BEGIN
     IF job IS NULL OR NOT online_lock_job(job) THEN
@@ -19,7 +21,7 @@ BEGIN
     END IF;
 
     -- This stops a call that is running the job.
-    PERFORM online_execute(job, format('UPDATE %s SET pid = NULL', job));
+    PERFORM online_rows(job, format('UPDATE %s SET pid = NULL', job));
 
     FOR task IN SELECT * FROM online_tasks(job) WHERE suffix IS NOT NULL LOOP
         PERFORM online_discard(job, task.suffix) WHERE task.stage <> 'prepare';
@@ -36,20 +38,21 @@ BEGIN
     RETURN true;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.online_abandon_step IS 'one transaction of snowflake_abandon_adoption';
+COMMENT ON FUNCTION snowflake_adopt.online_abandon_step IS 'one transaction of snowflake_abandon_adoption';
 
-CREATE PROCEDURE snowflake_abandon_adoption(tbl regclass)
+CREATE PROCEDURE @extschema@.snowflake_abandon_adoption(tbl regclass)
     LANGUAGE plpgsql AS $$
 DECLARE
     is_first pg_catalog.bool := true;
 BEGIN
-    PERFORM snowflake_internal.online_check_call('snowflake_abandon_adoption()');
+    PERFORM snowflake_adopt.adopt_check_call('snowflake_abandon_adoption()', commits => true);
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        EXIT WHEN NOT snowflake_internal.online_abandon_step(tbl, is_first);
+        EXIT WHEN NOT snowflake_adopt.online_abandon_step(tbl, is_first);
         is_first := false;
     END LOOP;
 END
 $$;
-COMMENT ON PROCEDURE snowflake_abandon_adoption IS 'removes all that an unfinished snowflake_adopt_online has made';
+COMMENT ON PROCEDURE @extschema@.snowflake_abandon_adoption(regclass)
+    IS 'removes all that an unfinished snowflake_adopt_online has made';

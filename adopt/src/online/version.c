@@ -17,7 +17,8 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "compat.h"
+#include "online/version.h"
+#include "shared/compat.h"
 
 static uint64
 add_number(uint64 version, uint32 number)
@@ -40,16 +41,13 @@ add_writer(uint64 version, HeapTuple row)
 }
 
 /*
- * (table, indexes): only the given indexes count.  Otherwise, to create and drop
- * another would change the number back.  Returns NULL if the table is gone.
+ * Only the given indexes count.  Otherwise, to create and drop another would
+ * change the number back.  Returns NULL if the table is gone.
  */
-PG_FUNCTION_INFO_V1(snowflake_online_version);
-Datum
-snowflake_online_version(PG_FUNCTION_ARGS)
+NullableDatum
+table_version(Oid relid, ArrayType *index_ids)
 {
-	Oid relid = PG_GETARG_OID(0);
-	ArrayIterator indexes =
-		array_create_iterator(PG_GETARG_ARRAYTYPE_P(1), 0, NULL);
+	ArrayIterator indexes = array_create_iterator(index_ids, 0, NULL);
 	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 	Form_pg_class table;
 	uint64 version;
@@ -57,7 +55,7 @@ snowflake_online_version(PG_FUNCTION_ARGS)
 	bool is_null;
 
 	if (!HeapTupleIsValid(row))
-		PG_RETURN_NULL();
+		return (NullableDatum){.isnull = true};
 	table = (Form_pg_class) GETSTRUCT(row);
 
 	/* TRUNCATE and every rewrite make a new file. */
@@ -83,5 +81,17 @@ snowflake_online_version(PG_FUNCTION_ARGS)
 			add_number(version,
 					   !is_null && SearchSysCacheExists1(INDEXRELID, index));
 
-	PG_RETURN_INT64((int64) version);
+	return (NullableDatum){.value = UInt64GetDatum(version)};
+}
+
+/* (table, indexes) */
+PG_FUNCTION_INFO_V1(snowflake_online_version);
+Datum
+snowflake_online_version(PG_FUNCTION_ARGS)
+{
+	NullableDatum version =
+		table_version(PG_GETARG_OID(0), PG_GETARG_ARRAYTYPE_P(1));
+
+	fcinfo->isnull = version.isnull;
+	return version.value;
 }

@@ -10,7 +10,7 @@ package OnlineNode;
 use strict;
 use warnings FATAL => 'all';
 
-use parent 'SnowflakeNode';
+use parent 'AdoptNode';
 
 use Exporter qw(import);
 use IPC::Run;
@@ -34,6 +34,7 @@ CREATE ROLE shop LOGIN;
 CREATE ROLE clerk LOGIN;
 GRANT CREATE ON SCHEMA public TO shop;
 CREATE EXTENSION amcheck;
+CREATE SCHEMA test CREATE VIEW unfinished AS SELECT object, detail FROM public.snowflake_check() WHERE kind = 'unfinished';
 
 CREATE FUNCTION watch() RETURNS event_trigger LANGUAGE plpgsql AS $$
 DECLARE

@@ -1,5 +1,5 @@
 
--- snowflake_adopt_online(): the method, its types, and the functions in C
+-- snowflake_adopt_online(): the method, and its types
 --
 -- Widening a column takes long only because of the rows.  So the rows go into a
 -- widened copy beforehand, and snowflake_adopt's own plan runs on a table that
@@ -30,15 +30,16 @@
 
 -- The next task is the one whose stage comes first here.  "mirror" is last because
 -- it has no work: such a task only waits for the switch.
-CREATE TYPE snowflake_internal.online_stage AS ENUM (
+CREATE TYPE snowflake_adopt.online_stage AS ENUM (
     'analyze', 'validate', 'discard', 'prepare', 'capture', 'copy', 'index', 'catch_up', 'start_mirror',
     'wait', 'switch', 'mirror');
-COMMENT ON TYPE snowflake_internal.online_stage IS 'what a task of an online adoption does next';
+COMMENT ON TYPE snowflake_adopt.online_stage IS 'what a task of an online adoption does next';
 
-CREATE TYPE snowflake_internal.online_task AS (
+-- The core's snowflake_check() finds the job tables by this type's schema and name.
+CREATE TYPE snowflake_adopt.online_task AS (
     id uuid,
     pid integer,                -- of the call that runs the job
-    stage snowflake_internal.online_stage,
+    stage snowflake_adopt.online_stage,
     rel regclass,
     constraint_name name,       -- to validate
 
@@ -46,6 +47,7 @@ CREATE TYPE snowflake_internal.online_task AS (
     suffix oid,                 -- ends the work tables' names; rel's OID, unless restored from a dump
     widened name[],             -- the columns that become bigint
     indexes oid[],
+    key_index oid,              -- the one whose columns identify a row
     version bigint,             -- what the trigger expects of online_version
     signature text,             -- see online_signature
     pages bigint,
@@ -56,9 +58,9 @@ CREATE TYPE snowflake_internal.online_task AS (
     oldest_xid xid8,            -- the log has no entry from an older transaction
     short_backlog bigint        -- how many logged keys may be left when writers must wait
 );
-COMMENT ON TYPE snowflake_internal.online_task IS 'a row of the job table of an online adoption';
+COMMENT ON TYPE snowflake_adopt.online_task IS 'a row of the job table of an online adoption';
 
-CREATE TYPE snowflake_internal.online_call AS (
+CREATE TYPE snowflake_adopt.online_call AS (
     tbl regclass,
     col name,
     machine_id integer,
@@ -72,28 +74,4 @@ CREATE TYPE snowflake_internal.online_call AS (
     activity text,              -- what was last reported, and when
     reported_at timestamptz
 );
-COMMENT ON TYPE snowflake_internal.online_call IS 'what a call of snowflake_adopt_online keeps between its transactions';
-
-CREATE FUNCTION snowflake_internal.online_check_call(action text) RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_online_check_call' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.online_check_call IS 'refuses a call that could not write or commit';
-
-CREATE FUNCTION snowflake_internal.online_execute(tbl regclass, command text) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_online_execute' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.online_execute(regclass, text) IS 'runs a command as the owner of one''s table, with a new snapshot';
-
-CREATE FUNCTION snowflake_internal.online_execute(tbl regclass, command text, VARIADIC parameters "any") RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_online_execute' LANGUAGE C;
-COMMENT ON FUNCTION snowflake_internal.online_execute(regclass, text, "any") IS 'runs a command with parameters as the owner of one''s table, with a new snapshot';
-
-CREATE FUNCTION snowflake_internal.online_read_tasks(job regclass, query text) RETURNS snowflake_internal.online_task[]
-    AS 'MODULE_PATHNAME', 'snowflake_online_read' LANGUAGE C STABLE STRICT;
-COMMENT ON FUNCTION snowflake_internal.online_read_tasks IS 'the value of a query, run as the owner of one''s job table';
-
-CREATE FUNCTION snowflake_internal.online_version(tbl oid, indexes oid[]) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_online_version' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.online_version IS 'a number that changes for good when the table is altered';
-
-CREATE FUNCTION snowflake_internal.online_take_rows(tbl regclass, source regclass) RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_online_take_rows' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_internal.online_take_rows IS 'gives one''s table the files of its twin, and drops the twin';
+COMMENT ON TYPE snowflake_adopt.online_call IS 'what a call of snowflake_adopt_online keeps between its transactions';

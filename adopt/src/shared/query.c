@@ -10,8 +10,17 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "adopt/query.h"
-#include "compat.h"
+#include "shared/compat.h"
+#include "shared/query.h"
+
+void
+refuse_result(Oid type)
+{
+	ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
+					errmsg("query did not give one value of type %s",
+						   format_type_be(type)),
+					errhint("Pass a SELECT with one row and one column.")));
+}
 
 /* Reads with the active snapshot.  The parameters are given as for SPI. */
 NullableDatum
@@ -24,7 +33,7 @@ select_value(const char *sql, Oid type, int count, Oid *types, Datum *values,
 	if (SPI_execute_with_args(sql, count, types, values, nulls, true, 0) !=
 			SPI_OK_SELECT ||
 		SPI_processed != 1 || SPI_gettypeid(SPI_tuptable->tupdesc, 1) != type)
-		elog(ERROR, "query did not give one value of the expected type");
+		refuse_result(type);
 
 	result.value = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc,
 								 1, &result.isnull);

@@ -2,10 +2,12 @@
  * owner.h
  *	  Running code that a table's owner may have written.
  */
-#ifndef SNOWFLAKE_OWNER_H
-#define SNOWFLAKE_OWNER_H
+#ifndef SNOWFLAKE_ADOPT_OWNER_H
+#define SNOWFLAKE_ADOPT_OWNER_H
 
 #include "storage/lockdefs.h"
+
+#include "shared/compat.h"
 
 /* What leave_owner() restores. */
 typedef struct Caller
@@ -15,8 +17,13 @@ typedef struct Caller
 	int nest_level;
 } Caller;
 
+extern Oid relation_owner(Oid relid);
+extern char *qualified_name(Oid relid);
+pg_noreturn extern void refuse_relation(Oid relid);
 extern void lock_own_relation(Oid relid, LOCKMODE mode);
+extern Caller become_unchecked(Oid role, int security);
+extern Caller become_role(Oid role);
 extern Caller become_owner_of(Oid relid, int security);
 extern void leave_owner(const Caller *caller);
 
-#endif /* SNOWFLAKE_OWNER_H */
+#endif /* SNOWFLAKE_ADOPT_OWNER_H */

@@ -1,0 +1,34 @@
+
+-- Retiring the sequences that filled the keys so far.
+--
+-- The key 42 would read as the first millisecond of the epoch.  So each layout has a bound, below which
+-- the core's decoders give NULL.  All that an old sequence may still give must stay below that bound.
+
+-- Hibernate goes on calling the old sequence, so MAXVALUE keeps it below the bound.  Django and Rails
+-- set a column's sequence to the largest key after loading data, so the key must no longer own it.
+CREATE FUNCTION snowflake_adopt.adopt_sequence_steps(columns snowflake_adopt.id_column[], bound bigint)
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    WITH sequence AS (
+        SELECT tbl, seqmax, owner IS NOT NULL AND alterable AS gets_parted,
+            -- A limit that a person chose stays, and so does the sequence of another column.
+            CASE WHEN alterable AND (seqmax >= bound OR seqmax IN (32767, 2147483647) AND NOT seqcycle)
+                    AND (owner IS NOT NULL OR rel NOT IN (SELECT sequence FROM column_sequence WHERE is_owner))
+                THEN greatest(seqstart, (adopt_key_range(rel, 'last_value', 0))[2]) < bound - 1
+                ELSE false END AS gets_limit
+        FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel,
+            LATERAL (SELECT owned AND rel NOT IN (SELECT adopt_untouchable())) AS a(alterable)
+        WHERE NOT is_identity
+    )
+    SELECT 'retire',
+        concat('ALTER SEQUENCE ', tbl, CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END,
+            ' OWNED BY NONE'),
+        tbl, concat_ws(' ', CASE WHEN gets_parted THEN 'Ends the key''s ownership of the sequence.' END,
+            CASE WHEN gets_limit
+                THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)
+    FROM sequence WHERE gets_limit OR gets_parted
+    UNION ALL
+    SELECT 'dates', NULL, tbl, format('Values of the sequence from %s up would read as times.', bound)
+    FROM sequence WHERE NOT gets_limit AND seqmax >= bound
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_sequence_steps IS 'the steps that retire the old sequences';
