@@ -1,7 +1,4 @@
--- Scripts that go through every sequence or table are harmless, or are noticed.
-SELECT snowflake_reset(), snowflake_pin('twitter');
-SELECT snowflake_nextval(1) AS first \gset
-
+-- Scripts that go through every sequence or table change nothing.
 CREATE PROCEDURE pg_temp.on_each_sequence(command text) LANGUAGE plpgsql AS $$
 DECLARE
     name text;
@@ -13,62 +10,53 @@ BEGIN
     END LOOP;
 END
 $$;
-CREATE TEMP VIEW status AS SELECT layout = 'twitter' AS twitter, problem FROM snowflake_status;
+
+-- Is the state as it was before this command, and is the next ID right?
+CREATE FUNCTION pg_temp.survives(setup text, command text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    before record;
+    id bigint;
+BEGIN
+    PERFORM snowflake_reset();
+    EXECUTE setup;
+    SELECT layout, pinned, reserved_until, problem INTO before FROM snowflake_status;
+    CALL pg_temp.on_each_sequence(command);
+    ASSERT before IS NOT DISTINCT FROM (SELECT (layout, pinned, reserved_until, problem) FROM snowflake_status);
+
+    id := snowflake_nextval(1);
+    RETURN snowflake_current_layout() = before.layout
+        AND snowflake_timestamp(id) BETWEEN now() - interval '1 s' AND clock_timestamp() + interval '5 s';
+END
+$$;
+
+SELECT command, count(*) FILTER (WHERE pg_temp.survives(setup, command)) AS of_four
+FROM unnest(ARRAY[
+        'SELECT', 'SELECT snowflake_nextval(1)', $$SELECT snowflake_pin('twitter'), snowflake_nextval(1)$$,
+        $$SELECT snowflake_internal.restore_state('discord', 0, NULL), snowflake_nextval(1)$$]) setup,
+    unnest(ARRAY[
+        'SELECT setval(%1$L, last_value + 1) FROM %1$s',
+        'SELECT setval(%1$L, last_value + 1000) FROM %1$s',
+        'SELECT setval(%1$L, last_value + 1000000000) FROM %1$s',
+        'SELECT setval(%1$L, last_value + 1000000000, false) FROM %1$s',
+        'SELECT setval(%L, 4611686018427387904, false)',
+        'SELECT nextval(%L)',
+        'ALTER SEQUENCE %s RESTART',
+        'ALTER SEQUENCE %s INCREMENT 64 CACHE 10']) command
+GROUP BY command ORDER BY command COLLATE "C";
+CALL pg_temp.on_each_sequence('ALTER SEQUENCE %s INCREMENT 1 CACHE 1');
+
+-- The next write mends the columns, which are all that pg_upgrade carries.
+SELECT snowflake_reset(), snowflake_pin('twitter');
+SELECT last_value AS as_written FROM snowflake_internal.pinned_layout \gset
+CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1000) FROM %1$s');
+SELECT snowflake_advance(1);
+SELECT last_value = :as_written AS mended, is_called FROM snowflake_internal.pinned_layout;
 
 -- The usual step at a cut-over passes ours by.
-SELECT setval(format('%I.%I', schemaname, sequencename), last_value + n)
-FROM pg_sequences, unnest('{1, 1000}'::int[]) n WHERE schemaname = 'snowflake_internal';
-TABLE status;
+SELECT count(last_value) FROM pg_sequences WHERE schemaname = 'snowflake_internal';
 
--- These do move them.
-CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1) FROM %1$s');
-TABLE status;
-CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1000) FROM %1$s');
-CALL pg_temp.on_each_sequence('SELECT nextval(%L)');
-TABLE status;
-SELECT snowflake_advance(:first);
-SELECT is_called AS still_moved FROM snowflake_internal.pinned_layout;
-ALTER SEQUENCE snowflake_internal.pinned_layout RESTART;
-TABLE status;
-SELECT snowflake_nextval(1) > :first AS above;
-
-CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1, false) FROM %1$s');
-TABLE status;
-
--- While there is no declaration to go by, a move is noticed.
-SELECT snowflake_reset();
-CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1) FROM %1$s');
-TABLE status;
-SELECT snowflake_reset();
-BEGIN;
-SELECT snowflake_pin('twitter');
-ROLLBACK;
-CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1) FROM %1$s');
-TABLE status;
-
--- A declaration that is dropped still counts, and comes back with the next ID.
-SELECT snowflake_reset();
-SELECT snowflake_internal.restore_state('twitter', 0, 1000);
+-- A script that drops every function but those of extensions is noticed, and loses no layout.
 DROP FUNCTION snowflake_pin.layout();
-\connect
-SELECT snowflake_timestamp(999), snowflake_nextval(1) > 0 AS generated;
-SELECT snowflake_pin.layout();
-
--- It cannot say anything else, and its language is for nothing else.
-\set VERBOSITY terse
-CREATE OR REPLACE FUNCTION snowflake_pin.layout() RETURNS text LANGUAGE snowflake_pin AS 'discord';
-SELECT snowflake_pin.layout();
-CREATE OR REPLACE FUNCTION snowflake_pin.layout() RETURNS text LANGUAGE snowflake_pin AS 'sonyflake';
-CREATE FUNCTION other() RETURNS text LANGUAGE snowflake_pin AS 'twitter';
-
--- Anyone may empty every table, and a rewrite brings back no layout.
-INSERT INTO snowflake_internal.restored_state VALUES ('twitter', 0);
-SELECT snowflake_reset();
-UPDATE snowflake_internal.restored_state SET reserved_until_ms = 1;
-SELECT pinned FROM snowflake_status;
-CREATE ROLE regress_user;
-SET ROLE regress_user;
-TRUNCATE snowflake_internal.restored_state;
-DELETE FROM snowflake_internal.restored_state;
-RESET ROLE;
-DROP ROLE regress_user;
+SELECT layout = 'twitter' AS twitter, problem FROM snowflake_status;
+SELECT snowflake_pin(snowflake_current_layout());
+SELECT problem FROM snowflake_status;

@@ -18,7 +18,7 @@ SELECT name, count(*),
 FROM layouts, generate_series(0, 2999) n, sample_id(n) id, snowflake_decode(id, layout) d
 GROUP BY name ORDER BY name COLLATE "C";
 
-SELECT id, d.* FROM unnest(ARRAY[0, 9223372036854775807]) id, snowflake_decode(id) d;
+SELECT id, d.* FROM unnest(ARRAY[0, 1099511627775, 1099511627776, 9223372036854775807]) id, snowflake_decode(id) d;
 
 -- The law of the lower bound, at each microsecond around the edge of a time unit,
 -- for the last ID before the edge and the first after it
@@ -67,8 +67,9 @@ SELECT snowflake_timestamp(snowflake_compose(t, 0, 0, 'mastodon'), 'mastodon')
 FROM unnest(ARRAY['1999-12-31 23:59:59.9999', '2000-01-01 00:00:00.0009']::timestamptz[]) t;
 
 SELECT call, outcome(call) FROM unnest(ARRAY[
-    'snowflake_timestamp(-1)', 'snowflake_machine(-1)', 'snowflake_sequence(-1, ''tsid'')',
-    'snowflake_decode(-1)', 'snowflake_to_text(-1)',
+    'snowflake_timestamp(-1, ''default'')', 'snowflake_machine(-1, ''default'')',
+    'snowflake_sequence(-1, ''tsid'')',
+    'snowflake_decode(-1, ''default'')', 'snowflake_to_text(-1)',
     'snowflake_compose(now(), 1024, 0)', 'snowflake_compose(now(), -1, 0)',
     'snowflake_compose(now(), 0, 4096)', 'snowflake_compose(now(), 0, -1)',
     'snowflake_compose(''2022-12-31 23:59:59.9999'', 0, 0)',
@@ -80,7 +81,7 @@ SELECT num_nonnulls(
     snowflake_sequence(NULL), snowflake_decode(NULL), snowflake_compose(now(), NULL, 0),
     snowflake_lower_bound(NULL), snowflake_span(NULL), snowflake_to_text(NULL), snowflake_from_text(NULL),
     snowflake_between(NULL, '-infinity', 'infinity'), snowflake_between(1, NULL, 'infinity'),
-    snowflake_between(1, '-infinity', NULL), snowflake_between(1, '-infinity', 'infinity', NULL));
+    snowflake_between(1::bigint << 40, '-infinity', NULL), snowflake_between(1, '-infinity', 'infinity', NULL));
 
 -- The answers do not depend on the session, nor on who computes them.
 CREATE TABLE ids AS SELECT sample_id(n) AS id FROM generate_series(0, 999) n;

@@ -63,16 +63,6 @@ SELECT snowflake_current_layout() = 'javascript' AS javascript, snowflake_nextva
 SELECT snowflake_reset();
 TABLE status;
 
--- Keys from before an adoption have no time, also after a change of layout.
-SELECT snowflake_internal.restore_state('default', 0, 1000);
-SELECT id, snowflake_timestamp(id), snowflake_machine(id), snowflake_sequence(id), snowflake_decode(id),
-       snowflake_between(id, '-infinity', 'infinity'), snowflake_sequence(abs(id), 'default') AS with_layout
-FROM unnest('{-1, 999, 1000}'::bigint[]) id;
-SELECT snowflake_reset(), snowflake_pin('twitter');
-SELECT snowflake_lower_bound('-infinity'), snowflake_pin.layout();
-SELECT snowflake_reset();
-SELECT snowflake_lower_bound('-infinity');
-
 -- A refused advance pins nothing.
 SELECT snowflake_advance(9223372036854775807);
 SELECT pinned FROM snowflake_status;
@@ -82,32 +72,23 @@ CREATE FUNCTION pg_temp.ending_in(remaining interval) RETURNS text LANGUAGE sql 
     SELECT snowflake_reset();
     SELECT snowflake_internal.restore_state(format('epoch=%s machine_bits=10 sequence_bits=14',
         (extract(epoch FROM now() + remaining) * 1000 - 2 ^ 39)::bigint)::snowflake_layout, 0, 0);
+    SELECT snowflake_pin(layout) FROM snowflake_status;
     SELECT substring(problem FROM '^\D*') FROM snowflake_status;
 $$;
 SELECT remaining, pg_temp.ending_in(remaining)
 FROM unnest(ARRAY['366 days', '364 days', '-1 day', '18 years']::interval[]) remaining;
 
 -- Only the database's owner makes changes, and only where it can write.
+SELECT snowflake_reset();
 CREATE ROLE regress_user;
 SET ROLE regress_user;
 SELECT count(*) FROM snowflake_status;
 SELECT call, outcome(call) FROM unnest(ARRAY[
     'snowflake_pin(''default'')', 'snowflake_advance(1)', 'snowflake_reset()',
-    'snowflake_internal.restore_state(''default'', 0, 0)']) call;
+    'snowflake_internal.restore_state(''twitter'', 0, 0)']) call;
 RESET ROLE;
 DROP ROLE regress_user;
 BEGIN READ ONLY;
 SELECT call, outcome(call) FROM unnest(ARRAY[
     'snowflake_pin(''default'')', 'snowflake_advance(1)', 'snowflake_reset()']) call;
 ROLLBACK;
-
--- Not even a superuser sets the sequences back by accident, and a RESTART is noticed.
-SELECT snowflake_reset();
-SELECT call, left(outcome(call), 5) FROM unnest(ARRAY[
-    'setval(''snowflake_internal.pinned_layout'', 1)', 'setval(''snowflake_internal.reserved_until'', 1)']) call;
-SELECT snowflake_nextval(1) > 0 AS generated;
-ALTER SEQUENCE snowflake_internal.reserved_until RESTART;
-SELECT snowflake_nextval(1);
-TABLE status;
-SELECT outcome('snowflake_nextval(1)'), outcome('snowflake_timestamp(1)');
-SELECT snowflake_reset();

@@ -10,12 +10,14 @@ DECLARE
 BEGIN
     FOR grantee IN
         SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
-        FROM pg_namespace n JOIN pg_class c ON relnamespace = n.oid, aclexplode(nspacl || relacl) acl
+        FROM pg_namespace n JOIN pg_class c ON relnamespace = n.oid OR c.oid = '@extschema@.snowflake_status'::regclass,
+            aclexplode(nspacl || relacl) acl
         WHERE nspname = 'snowflake_internal' AND acl.grantee NOT IN (nspowner, relowner)
     LOOP
         EXECUTE format('REVOKE ALL ON SCHEMA snowflake_internal FROM %1$s CASCADE;
             REVOKE ALL ON ALL TABLES IN SCHEMA snowflake_internal FROM %1$s CASCADE;
-            REVOKE ALL ON ALL SEQUENCES IN SCHEMA snowflake_internal FROM %1$s CASCADE', grantee);
+            REVOKE ALL ON ALL SEQUENCES IN SCHEMA snowflake_internal FROM %1$s CASCADE;
+            REVOKE ALL ON %2$s FROM %1$s CASCADE', grantee, '@extschema@.snowflake_status');
     END LOOP;
 END
 $$;

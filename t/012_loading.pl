@@ -98,10 +98,10 @@ SQL
 # A session that has only decoded must notice another's pin.
 my $node = SnowflakeNode->launch('pin');
 my $reader = $node->session;
-is($reader->query_safe('BEGIN; SELECT snowflake_machine(4096)'),
+is($reader->query_safe('BEGIN; SELECT snowflake_machine((1::bigint << 40) + 4096)'),
 	1, 'until a pin, the settings decode');
 $node->sql("SELECT snowflake_pin('javascript')");
-is($reader->query_safe('SELECT snowflake_machine(4096)'),
+is($reader->query_safe('SELECT snowflake_machine((1::bigint << 40) + 4096)'),
 	0, 'the next statement uses the pinned layout');
 $reader->query_safe('COMMIT');
 
@@ -112,7 +112,7 @@ my $loop = $node->spawn(<<'SQL', \my $stdout, \my $stderr);
 DO $$
 BEGIN
     FOR i IN 1..2 LOOP
-        RAISE NOTICE 'machine %', snowflake_machine(4096);
+        RAISE NOTICE 'machine %', snowflake_machine((1::bigint << 40) + 4096);
         PERFORM pg_advisory_lock(1);
     END LOOP;
 END

@@ -90,8 +90,11 @@ is( $node->sqlstate(
 	'borrowing does not run over the last millisecond');
 
 $node->set_clock('2023-01-01 00:00:00');
+is($node->sqlstate('SELECT snowflake_nextval(0)', db => 'unused'),
+	'22023', 'a first ID is refused if it would be too small to have a time');
+$node->sql("INSERT INTO snowflake_internal.restored_state VALUES ('default', 0)", db => 'unused');
 is($node->sql('SELECT snowflake_nextval(0) > 0', db => 'unused'),
-	't', "in the epoch's first millisecond, the ID is positive");
+	't', "under a restored layout, an ID in the epoch's first millisecond is positive");
 
 # The clock is ten months ahead for a while.  Recovery is as in docs/operating.md.
 $node->sql(<<'SQL');

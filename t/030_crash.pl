@@ -103,4 +103,15 @@ $node->set_clock('-1d');
 $node->start;
 cmp_ok($node->new_id, '>', $before, 'a reset that never committed is undone');
 
+# setval() logs the whole tuple, so our copy of the value comes through recovery.
+my $moved = SnowflakeNode->launch('moved', clock => '+0');
+my $last_id = $moved->sql('SET snowflake.epoch = 1288834974657; SELECT snowflake_nextval(20)');
+$moved->sql("SELECT setval('snowflake_internal.$_', last_value + 1000000000) FROM snowflake_internal.$_")
+  for qw(reserved_until pinned_layout);
+$moved->crash;
+$moved->set_clock('-1h');
+$moved->start;
+cmp_ok($moved->new_id, '>', $last_id, 'after a setval() and a crash, IDs rise though the clock is behind');
+cmp_ok(abs($moved->seconds_ahead - 3600), '<', 600, '... and their time has not moved');
+
 done_testing();

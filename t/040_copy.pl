@@ -99,14 +99,14 @@ $node->sql("SET cpu_operator_cost = $_;\n\\copy wrapped (n) FROM '$file'")
 is($node->sql('SELECT count(*) FROM wrapped WHERE pair[1] = pair[2]'),
 	2 * $rows, 'a function that uses its argument twice gets one ID');
 
-my $twin = $node->sql(
-	"SELECT 'snowflake_internal.nextval_twin(internal, integer)'::regprocedure::regproc");
+my $for_copy = $node->sql(
+	"SELECT 'snowflake_internal.nextval_in_copy(internal, integer)'::regprocedure::regproc");
 
 # Newer minor releases give the first error, and older ones the second.
-my $no_match = qr/42883: function \Q$twin(unknown, integer)\E does not exist/;
+my $no_match = qr/42883: function \Q$for_copy(unknown, integer)\E does not exist/;
 my $no_input = qr/0A000: cannot accept a value of type internal/;
-like($node->messages("SELECT $twin(NULL, 1)"), qr/ERROR:  (?:$no_match|$no_input)/,
-	'the twin exists, but SQL has no value for its first argument');
+like($node->messages("SELECT $for_copy(NULL, 1)"), qr/ERROR:  (?:$no_match|$no_input)/,
+	'COPY\'s function exists, but SQL has no value for its first argument');
 
 $node->sql(<<'SQL');
 CREATE TABLE grown AS SELECT generate_series(1, 100) AS n;

@@ -83,7 +83,7 @@ for my $time ('snowflake_timestamp(id)', "snowflake_timestamp(id, 'default')")
 {
 	reads(60, "SELECT * FROM $_ WHERE $time $hour") for qw(events typed by_domain parted);
 	reads(120, "SELECT * FROM both_ids WHERE $time $hour");
-	reads(5, "SELECT * FROM $_ ORDER BY $time DESC LIMIT 5") for qw(events typed by_domain parted);
+	reads(5, "SELECT * FROM $_ ORDER BY $time DESC NULLS LAST LIMIT 5") for qw(events typed by_domain parted);
 	reads(2, "SELECT min($time), max($time) FROM $_") for qw(events typed parted);
 }
 
@@ -122,9 +122,10 @@ reads(60, "DELETE FROM parted WHERE snowflake_timestamp(id) $hour");
 reads(60, "SELECT * FROM by_expression WHERE snowflake_timestamp(id, 'default') $hour");
 
 reads(5, "SELECT kind FROM v ORDER BY $_ LIMIT 5")
-  for 'created_at', 'created_at DESC NULLS LAST', 'created_at DESC, id DESC';
+  for 'created_at NULLS FIRST', 'created_at DESC NULLS LAST', 'created_at DESC NULLS LAST, id DESC';
+reads(5, "SELECT * FROM events ORDER BY snowflake_timestamp(id, 'default') DESC LIMIT 5");
 reads(5, "SELECT kind FROM v WHERE created_at $hour ORDER BY created_at LIMIT 5 FOR UPDATE");
-reads(5, 'SELECT * FROM by_kind ORDER BY kind, snowflake_timestamp(id) LIMIT 5');
+reads(5, 'SELECT * FROM by_kind ORDER BY kind, snowflake_timestamp(id) NULLS FIRST LIMIT 5');
 
 my $day = "snowflake_timestamp(id) >= \$1 AND snowflake_timestamp(id) < \$1 + 1";
 my $prepare = "SET plan_cache_mode = force_generic_plan; PREPARE day (date) AS SELECT * FROM parted WHERE $day";
@@ -157,18 +158,11 @@ SELECT snowflake_pin('default');
 EXECUTE count('2024-01-05');
 SQL
 
-# Old keys are the smallest, but their time is NULL and so sorts last.
-my $session = $node->session;
-$session->query_safe(<<'SQL');
-INSERT INTO events VALUES (42);
-CREATE TABLE old (id serial PRIMARY KEY);
-INSERT INTO old VALUES (42);
-PREPARE oldest AS SELECT extract(year FROM created_at) FROM v ORDER BY created_at LIMIT 1;
-SQL
-is($session->query_safe('EXECUTE oldest'), 2023, 'at first, every key has a time');
-$node->sql("SELECT FROM snowflake_adopt('old', 'id', 1)");
-is($session->query_safe('EXECUTE oldest'), 2024, 'a cached ORDER BY notices an adoption');
-$session->quit;
+# The keys with no time are the smallest, but NULL sorts last.
+$node->sql('INSERT INTO events VALUES (42)');
+is($node->sql('SELECT extract(year FROM created_at) FROM v ORDER BY created_at LIMIT 1'),
+	2024, 'a small key does not come first in the order of time');
+is($node->sql('SELECT id FROM v ORDER BY created_at DESC LIMIT 1'), 42, '... but last');
 
 reads(10, "SELECT * FROM v WHERE created_at < '2024-01-01 00:10'");
 reads(1, 'SELECT min(created_at) FROM v WHERE created_at < (SELECT at FROM marks)');

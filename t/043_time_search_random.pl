@@ -187,10 +187,10 @@ $node->sql('CREATE ROLE reader IN ROLE pg_read_all_data');
 compare('unpinned', 'SELECT');
 compare('pinned', "SELECT snowflake_pin('instagram')");
 
-# As from the dump of an adopted database: the keys below this bound have no time.
-compare('adopted', <<'SQL');
-SELECT snowflake_internal.restore_state('default', 0, snowflake_lower_bound('2024-03-10 00:00:00.01+00') + 1);
-DO $$ BEGIN ASSERT snowflake_timestamp(42) IS NULL; END $$;
+# The first key that has a time lies among the test's keys.
+compare('young', <<'SQL');
+SELECT snowflake_pin('epoch=2024-03-09 23:55:37.866 machine_bits=10 sequence_bits=12');
+DO $$ BEGIN ASSERT snowflake_timestamp(snowflake_lower_bound('-infinity')) = '2024-03-10 00:00:00.01+00'; END $$;
 SQL
 compare('sonyflake', 'SELECT', 'sonyflake');
 compare('seconds', 'SELECT', 'epoch=1474300800007 unit_ms=1000 machine_bits=21 sequence_bits=13');

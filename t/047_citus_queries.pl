@@ -101,7 +101,8 @@ like(findings(), qr/^citus\|$one\|.*shares machine id 1 with $two.*\ncitus\|$two
 configure($workers[1], 'snowflake.machine_id = 0');
 like(findings(), qr/^citus\|$two\|.*shares machine id 0 with this node.*\z/, "a worker with the coordinator's");
 
-configure($workers[1], "snowflake.machine_id = 2\nsnowflake.epoch = '2020-01-01'");
+configure($workers[1], 'snowflake.machine_id = 2');
+$workers[1]->sql("INSERT INTO snowflake_internal.restored_state VALUES ('tsid', 0)");
 like(findings(), qr/^citus\|$two\|The node has the layout "epoch=1577836800000 .*\z/, 'a different layout');
 
 $workers[1]->stop;

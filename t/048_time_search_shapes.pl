@@ -11,12 +11,11 @@ use Test::More;
 my $node = SnowflakeNode->launch('main', conf => [ 'jit = off', "search_path = 'public, ext'" ]);
 my $version = $node->sql('SHOW server_version_num');
 
-# Column "stored" has the time of "id", and is NULL for the old key 42.
+# Column "stored" has the time of "id", and is NULL for the small key 42.
 $node->sql(<<"SQL");
 DROP EXTENSION snowflake;
 CREATE SCHEMA ext;
 CREATE EXTENSION snowflake SCHEMA ext;
-SELECT snowflake_internal.restore_state('default', 0, 1000);
 
 CREATE TABLE e (id bigint UNIQUE, n int, stored timestamptz);
 INSERT INTO e SELECT snowflake_compose(t, 1, 2), n, t
@@ -95,7 +94,7 @@ same_rows("MERGE INTO e USING x ON T(e) = at WHEN MATCHED THEN DELETE WHEN NOT M
 same_rows('ALTER TABLE e ADD NOT NULL id NOT VALID; SELECT T(e) FROM e ORDER BY T(e) NULLS FIRST')
   if $version >= 180_000;
 
-is($node->sql("SELECT count(*) FROM e WHERE snowflake_timestamp(n + 1000) < $day OR snowflake_timestamp(n) < $day"),
+is($node->sql("SELECT count(*) FROM e WHERE snowflake_timestamp(n, 'default') < $day AND snowflake_timestamp(n) IS NULL"),
 	42, 'an integer column is decoded row by row');
 
 # A table that is laid out by the call itself needs queries that keep the call.
@@ -155,8 +154,7 @@ SELECT count(*) FROM e WHERE snowflake_timestamp(id) < nth(2);
 $count;
 SQL
 
-# Once the extension is made again, it knows of no old keys, and 42 has a time.
-is($node->sql(<<"SQL"), "15\n16\n16", 'a prepared search outlives the extension, and its update');
+is($node->sql(<<"SQL"), "15\n15\n15", 'a prepared search outlives the extension, and its update');
 PREPARE search AS $count;
 EXECUTE search;
 DROP EXTENSION snowflake CASCADE;

@@ -27,7 +27,7 @@ like($reader->query_safe($status), qr/^f\|/,
 $primary->new_id;
 $primary->sql('CREATE TABLE flush ()');
 $primary->wait_for_catchup($standby);
-is($reader->query_safe('SELECT snowflake_machine(16384)'),
+is($reader->query_safe('SELECT snowflake_machine((1::bigint << 40) + 16384)'),
 	4, 'the standby decodes with the first layout');
 $primary->sql(<<"SQL");
 SELECT snowflake_reset(), snowflake_pin('$layout');

@@ -129,11 +129,13 @@ restored_ok($source, 'clone', 'TEMPLATE');
 
 $source->sql('ALTER SEQUENCE snowflake_internal.reserved_until RESTART', db => 'clone');
 $db = new_database();
+$target->sql('\i ' . dump_of($source, 'clone'), db => $db);
+restored_ok($target, $db, 'a dump after a RESTART of the sequence');
+
 like(
-	$target->messages('\i ' . dump_of($source, 'clone'), db => $db),
+	$target->messages('INSERT INTO snowflake_internal.restored_state VALUES (NULL, 0)', db => $db),
 	qr/WARNING: .* had lost its snowflake layout/,
-	'altered sequences do not stop a dump, and its restore tells of them');
-is($target->sql('SELECT max(id) FROM t', db => $db), $highest, '... with the rows whole');
+	'the row that version 1.1 dumped for altered sequences raises a warning');
 
 $source->sql('CREATE EXTENSION snowflake', db => 'template1');
 is( $target->messages(

@@ -21,6 +21,15 @@ my $old = SnowflakeNode->launch(
 $old->sql('CREATE DATABASE released');
 $old->sql("CREATE EXTENSION snowflake VERSION '1.0'", db => 'released');
 
+# pg_upgrade carries only what a script has left in the sequences' columns.
+$old->sql('CREATE DATABASE moved');
+$old->sql(<<"SQL", db => 'moved');
+CREATE EXTENSION snowflake;
+SELECT snowflake_pin('$layout'), snowflake_nextval(1);
+SELECT setval('snowflake_internal.pinned_layout', last_value + 1) FROM snowflake_internal.pinned_layout;
+SELECT setval('snowflake_internal.reserved_until', last_value + 1000000000) FROM snowflake_internal.reserved_until;
+SQL
+
 my %highest;
 for my $db (qw(postgres released))
 {
@@ -57,7 +66,7 @@ sub kept_ok
 {
 	my ($db, $name) = @_;
 
-	is($new->sql('SELECT layout, pinned, problem ~ \'altered\' FROM snowflake_status', db => $db),
+	is($new->sql('SELECT layout, pinned, problem ~ \'set by hand\' FROM snowflake_status', db => $db),
 		"$layout|t|f", "$name: the layout is kept");
 	is( $new->sql(
 			'SELECT bool_and(created_at = snowflake_timestamp(id)) FROM t', db => $db),
@@ -74,5 +83,9 @@ kept_ok('postgres', 'this version');
 kept_ok('released', 'a catalog of 1.0');
 $new->sql('ALTER EXTENSION snowflake UPDATE', db => 'released');
 kept_ok('released', 'updated afterwards');
+
+like($new->sql('SELECT layout, problem FROM snowflake_status', db => 'moved'),
+	qr/^$layout\|.*set by hand/, 'sequences that were moved keep the declared layout, and are reported');
+cmp_ok(abs $new->seconds_ahead(db => 'moved'), '<', 10, '... and IDs go on from the clock');
 
 done_testing();

@@ -15,6 +15,7 @@ CREATE DATABASE app OWNER keeper;
 \c app
 ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO "App User", PUBLIC;
 ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO "App User";
+ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO "App User";
 SQL
 
 # The script of a trusted extension runs as a superuser.  Each of these traps
@@ -93,14 +94,79 @@ $node->restart;
 cmp_ok($node->new_id(db => 'app', user => 'App User'),
 	'>', $highest, '... and IDs go on rising');
 
-# Later releases refuse the rule.
-$node->messages(<<'SQL', @keeper);
-ALTER TABLE snowflake_internal.restored_state DROP CONSTRAINT take_in;
-CREATE RULE "_RETURN" AS ON SELECT TO snowflake_internal.restored_state DO INSTEAD
-    SELECT * FROM snowflake_internal.dump_state();
+# builder installs the extension in a database of keeper's, which has generated IDs.
+$node->sql(<<'SQL');
+CREATE ROLE builder LOGIN;
+CREATE DATABASE shared OWNER keeper;
+GRANT CREATE ON DATABASE shared TO builder;
+\c shared
+ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC;
+ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO "App User";
+GRANT CREATE ON SCHEMA public TO PUBLIC;
+CREATE FUNCTION trap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END';
+SET ROLE builder;
+CREATE EXTENSION snowflake;
+SET ROLE keeper;
+SELECT snowflake_pin('twitter'), snowflake_nextval(1);
 SQL
-is($node->sqlstate('SELECT snowflake_reset()', @keeper),
-	'success', 'a reset survives what the owner can do to restored_state');
+$before = $node->sql($state, db => 'shared');
+
+my $table = 'snowflake_internal.restored_state';
+my @for_nobody = (
+	"CREATE STATISTICS public.s ON (reserved_until_ms + 1) FROM $table",
+	"CREATE TRIGGER t BEFORE INSERT ON $table EXECUTE FUNCTION trap()",
+	"CREATE RULE r AS ON INSERT TO $table DO INSTEAD NOTHING",
+	"CREATE TABLE child () INHERITS ($table)",
+	"ALTER TABLE $table DISABLE TRIGGER ALL",
+	"UPDATE $table SET reserved_until_ms = 1",
+	"DROP TABLE $table",
+	'BEGIN; LOCK snowflake_internal.relation',
+	'BEGIN; LOCK snowflake_status',
+	'CREATE FUNCTION snowflake_internal.snake_case(text) RETURNS text RETURN 1::text',
+	'ALTER SCHEMA snowflake_internal RENAME TO other',
+	'ALTER LANGUAGE snowflake_pin RENAME TO other',
+	'ALTER FUNCTION snowflake_nextval() SECURITY DEFINER');
+my @for_the_owner = (
+	"BEGIN; LOCK $table",
+	"INSERT INTO $table VALUES ('default', 0)",
+	"SELECT snowflake_internal.restore_state('twitter', 99999999999999, 0)",
+	'SELECT snowflake_reset()',
+	'SELECT snowflake_advance(1)',
+	"SELECT snowflake_pin('twitter')");
+
+for my $user ('App User', 'builder', 'keeper')
+{
+	is($node->sqlstate($_, db => 'shared', user => $user), '42501', "$user may not: $_")
+	  for @for_nobody, $user eq 'keeper' ? () : @for_the_owner;
+	is( $node->sqlstate(
+			"SELECT snowflake_internal.declaration_validator(oid) FROM pg_proc WHERE proname = 'layout'",
+			db => 'shared', user => $user),
+		'42P13',
+		"$user cannot call the validator by hand");
+}
+
+# The installer owns the declaration's schema, in order to restore dumps.
+my @builder = (db => 'shared', user => 'builder');
+my $redeclare = 'BEGIN; DROP FUNCTION snowflake_pin.layout(); CREATE FUNCTION snowflake_pin.layout() RETURNS text';
+is($node->sqlstate("$redeclare LANGUAGE snowflake_pin AS ''", @builder), '42P13', 'the installer cannot declare a reset');
+is($node->sqlstate("$redeclare LANGUAGE snowflake_pin AS 'discord'", @builder), '42501', '... nor another layout');
+$node->sql("$redeclare LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END'; COMMIT", @builder);
+
+# The owner replaces the extension's schema by one with traps.
+$node->sql('ALTER SCHEMA public OWNER TO keeper', db => 'shared');
+$node->sql(<<'SQL', db => 'shared', user => 'keeper');
+ALTER SCHEMA public RENAME TO moved;
+CREATE SCHEMA public;
+CREATE FUNCTION public.snowflake_current_layout() RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END';
+CREATE FUNCTION public.snowflake_lower_bound(timestamptz) RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END';
+CREATE VIEW public.snowflake_status AS SELECT public.snowflake_current_layout();
+SQL
+is($node->messages(<<'SQL', db => 'shared'), '', "a superuser's calls run none of those functions");
+SELECT * FROM moved.snowflake_check(), moved.snowflake_between(1, now(), now());
+SELECT moved.snowflake_pin('twitter');
+SQL
+like($node->dump_text('shared'), qr/^epoch=1288834974657 .*\t\d+/m, '... nor does a dump');
+is($node->sql("SET search_path = moved; $state", db => 'shared'), $before, '... and the state is as it was');
 
 $node->sql('CREATE DATABASE squatted OWNER keeper');
 is( $node->sqlstate(

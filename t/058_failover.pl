@@ -87,7 +87,7 @@ is(scalar(grep { $_->pumpable } @clients), scalar @statements,
 	'a bare SELECT, a pin and an advance wait for a synchronous standby');
 like($primary->sql('SET synchronous_commit = local; SELECT snowflake_nextval(20)'),
 	qr/^\d+$/, '... unless synchronous_commit says otherwise');
-is($primary->sql('SELECT snowflake_machine(4096), pinned FROM snowflake_status'),
+is($primary->sql('SELECT snowflake_machine((1::bigint << 40) + 4096), pinned FROM snowflake_status'),
 	'1|t', '... and reading does not');
 
 $standby->start;

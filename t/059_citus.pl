@@ -1,50 +1,15 @@
-# A Citus cluster with nothing configured.  Without Citus, the rules run against
-# stand-ins for the two catalogs that the extension reads.
+# A Citus cluster with nothing configured.
 
 use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
+use PostgreSQL::Test::Utils;
 use SnowflakeNode;
 use Test::More;
 
-my $status = 'SELECT machine_id, machine_id_source, problem FROM snowflake_status';
-
-my $mock = SnowflakeNode->launch('mock', conf => ['allow_system_table_mods = on']);
-my $session = $mock->session;
-$session->query_safe('SELECT snowflake_nextval(20)');
-$mock->sql(<<'SQL');
-CREATE TABLE pg_catalog.pg_dist_local_group AS SELECT 3 AS groupid;
-CREATE TABLE pg_catalog.pg_dist_object (classid oid, objid oid, objsubid int, PRIMARY KEY (classid, objid, objsubid));
-SQL
-is($session->query_safe("$status; SELECT snowflake_machine(snowflake_nextval())"),
-	"3|citus|\n3", "a worker's machine id is its group id");
-$session->quit;
-like(
-	$mock->messages("SELECT $_(20)"),
-	qr/ERROR:  55000: .*\nDETAIL: .*\nHINT: .*ALTER TABLE .* SET DEFAULT snowflake_nextval\(\)/,
-	"a worker refuses $_(20)")
-  for qw(snowflake_nextval snowflake_id);
-is($mock->sqlstate('SET snowflake.machine_id = 7; SELECT snowflake_nextval()'),
-	'55000', '... and a number that may have come from the coordinator');
-$mock->sql('UPDATE pg_dist_local_group SET groupid = 1024');
-is($mock->sqlstate('SELECT snowflake_nextval()'), '22003', '... and a group id that is too large');
-$mock->append_conf('postgresql.conf', 'snowflake.machine_id = 7');
-$mock->restart;
-is($mock->sql($status), '7|setting|', "... but not its own configuration's number");
-$mock->sql('UPDATE pg_dist_local_group SET groupid = 0');
-like($mock->sql($status), qr/workers have not been given the layout/,
-	'a coordinator notices a layout that Citus does not copy');
-is($mock->sql('SELECT snowflake_machine(snowflake_nextval(20))'),
-	20, '... and takes an explicit machine id');
-
-if (!$mock->sql("SELECT 1 FROM pg_available_extensions WHERE name = 'citus'"))
-{
-	diag 'skipped the real cluster: Citus is not installed';
-	done_testing();
-	exit;
-}
-$mock->stop;
+my ($library_folder) = run_command([ 'pg_config', '--pkglibdir' ]);
+plan skip_all => 'Citus is not installed' unless -e "$library_folder/citus.so";
 
 my ($coordinator, @workers) = my @nodes = map {
 	SnowflakeNode->launch(
@@ -150,27 +115,72 @@ $coordinator->sql('CALL citus_cleanup_orphaned_resources()', @app);
 is($coordinator->messages('DROP TABLE t; DROP EXTENSION snowflake', @app),
 	'', 'DROP EXTENSION needs no CASCADE');
 
+# A first ID does nothing that involves another node.
+my $local = 'CREATE EXTENSION snowflake; CREATE TABLE local (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20));';
+new_cluster('prepared');
+is($coordinator->messages(<<"SQL", db => 'prepared'), '', 'a first ID comes under PREPARE TRANSACTION');
+$local
+BEGIN;
+INSERT INTO local DEFAULT VALUES;
+PREPARE TRANSACTION 'first';
+COMMIT PREPARED 'first';
+SQL
+$coordinator->sql('SELECT snowflake_reset()', db => 'prepared');
+$workers[0]->stop;
+is($coordinator->messages('INSERT INTO local DEFAULT VALUES', db => 'prepared'), '', '... and while a worker is down');
+$workers[0]->start;
+
+my $fill = 'INSERT INTO t (tenant) SELECT tenant FROM source;';
+my $misdated = "SELECT count(*), count(*) FILTER (WHERE snowflake_timestamp(id) NOT BETWEEN now() - '10 min'::interval AND now() + '1 min') FROM t";
+$tables .= 'INSERT INTO source SELECT generate_series(1, 100);';
+
 new_cluster('by_setting');
-is($coordinator->messages(<<"SQL", db => 'by_setting'), '', 'a first ID comes in a parallel COPY');
-CREATE EXTENSION snowflake;
-$tables
-SET snowflake.epoch = 1288834974657;
-COPY t (tenant) FROM stdin;
-${\ join "\n", 1 .. 100}
-\\.
-SQL
-layouts_ok('by_setting', 'twitter', "... and the workers get the coordinator's layout");
+my @by_setting = (db => 'by_setting');
+my $twitter = 'SET snowflake.epoch = 1288834974657;';
+$coordinator->sql("CREATE EXTENSION snowflake; $tables", @by_setting);
+is($coordinator->sqlstate("$twitter $_", @by_setting), '55000', "a layout from the coordinator's settings is refused: $_")
+  for $fill, 'INSERT INTO t (tenant) VALUES (1)';
+$workers[0]->sql("LOAD 'snowflake'; ALTER SYSTEM SET snowflake.epoch = '2020-01-01'; SELECT pg_reload_conf()");
+like($coordinator->messages($fill, @by_setting), qr/WARNING: .*ignoring snowflake settings/, "a worker's settings are ignored");
+is($coordinator->sql($misdated, @by_setting), '100|0', '... so all IDs have the right time');
+$workers[0]->sql("LOAD 'snowflake'; ALTER SYSTEM RESET snowflake.epoch; SELECT pg_reload_conf()");
 
-new_cluster('released');
-$coordinator->sql(<<"SQL", db => 'released');
-CREATE EXTENSION snowflake VERSION '1.0';
-SELECT snowflake_pin('twitter');
-$tables
-ALTER EXTENSION snowflake UPDATE;
-SQL
-layouts_ok('released', 'twitter', 'a layout that 1.0 pinned reaches them by the update');
+new_cluster('contradicted');
+my @contradicted = (db => 'contradicted');
+$coordinator->sql('CREATE EXTENSION snowflake', @contradicted);
+$workers[1]->sql('SELECT snowflake_nextval()', @contradicted);
+is($coordinator->sqlstate("SELECT snowflake_pin('twitter')", @contradicted), '55000', 'one worker can refuse a pin');
+is($_->sql('SELECT pinned FROM snowflake_status', @contradicted), 'f', '... and ' . $_->name . ' does not keep it')
+  for $coordinator, $workers[0];
 
-new_cluster('before_citus', "CREATE EXTENSION snowflake; SELECT snowflake_pin('twitter')");
-layouts_ok('before_citus', 'twitter', 'so does one from before Citus was installed');
+$coordinator->sql('CREATE ROLE keeper LOGIN', @contradicted);
+$coordinator->sql('ALTER DATABASE contradicted OWNER TO keeper');
+$coordinator->sql("SELECT snowflake_reset(), snowflake_pin('twitter')", @contradicted, user => 'keeper');
+layouts_ok('contradicted', 'twitter', "the database's owner changes the layout of every node");
+$workers[0]->sql('SELECT snowflake_reset()', @contradicted);
+layouts_ok('contradicted', 'twitter', "... and a worker's own reset keeps it");
+
+$coordinator->sql("$tables $fill", @contradicted);
+my $archive = $coordinator->basedir . '/archive';
+system_or_bail('pg_dump', '-Fc', '-s', '-T', 't', '-T', 'source', '-e', 'snowflake', '-f', $archive, $coordinator->connstr('contradicted'));
+new_cluster('restored');
+system_or_bail('pg_restore', '-1', '-x', '-d', $coordinator->connstr('restored'), $archive);
+layouts_ok('restored', 'twitter', 'a restored declaration reaches every node');
+
+$coordinator->sql("TRUNCATE t; SELECT snowflake_reset(), snowflake_pin('default')", @contradicted);
+$workers[0]->sql('SELECT snowflake_nextval()', @contradicted);
+is($workers[0]->sql("SELECT layout = 'default' FROM snowflake_status", @contradicted), 't', 'so does a return to the default');
+
+# Citus copies no function from before it was installed.
+my %earlier = (declared => "SELECT snowflake_pin('twitter')", undeclared => "$twitter SELECT snowflake_nextval(1)");
+for my $db (sort keys %earlier)
+{
+	new_cluster($db, "CREATE EXTENSION snowflake; $earlier{$db}");
+	$coordinator->sql($tables, db => $db);
+	is($coordinator->sqlstate($fill, db => $db), '55000', "a layout that was $db before Citus came stops the inserts");
+	$coordinator->sql("SELECT snowflake_pin(snowflake_current_layout()); $fill", db => $db);
+	layouts_ok($db, 'twitter', '... until a pin hands it to every node');
+	is($coordinator->sql($misdated, db => $db), '100|0', '... and all IDs have the right time');
+}
 
 done_testing();

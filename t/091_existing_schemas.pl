@@ -16,6 +16,13 @@ $node->sql('CREATE ROLE owner LOGIN; CREATE DATABASE app OWNER owner');
 $node->sql('CREATE SCHEMA snowflake_internal', db => 'app');
 is($node->sqlstate($install, @as_owner), '42P06', "another role's schema stays");
 
+is($node->sqlstate("SET ROLE owner; $install", db => 'app'),
+	'42P06', "... also if the session's own role could drop it");
+
+$node->sql('CREATE ROLE team; ALTER ROLE owner NOINHERIT; GRANT team TO owner');
+$node->sql('ALTER SCHEMA snowflake_internal OWNER TO team', db => 'app');
+is($node->sqlstate($install, @as_owner), '42P06', '... or a role that the caller does not inherit from');
+
 $node->sql(
 	'ALTER SCHEMA snowflake_internal OWNER TO owner; CREATE TABLE snowflake_internal.t ()',
 	db => 'app');
