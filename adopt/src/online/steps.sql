@@ -9,7 +9,7 @@ DECLARE
 BEGIN
     CASE task.stage
     WHEN 'discard' THEN
-        PERFORM online_discard(call.job, task.suffix);
+        PERFORM online_discard(call.job, task);
         task.stage := NULL;
     WHEN 'prepare' THEN
         task := online_prepare(task);

@@ -136,7 +136,7 @@ BEGIN
     PERFORM adopt_run(plan, call.path);
     FOREACH task IN ARRAY tasks LOOP
         PERFORM online_take_rows(task.rel, online_name(task.rel, 'copy')::regclass);
-        PERFORM online_discard(call.job, task.suffix);
+        PERFORM online_discard(call.job, task);
         task.stage := 'analyze';
         task.suffix := NULL;
         PERFORM online_save(call.job, task);

@@ -1,22 +1,32 @@
 
 -- snowflake_abandon_adoption(), which ends a job that is not finished
 
--- Each table is locked in a transaction of its own, so that the writers of one
--- never wait for the lock on another.  Returns false when nothing is left.
-CREATE FUNCTION snowflake_adopt.online_abandon_step(abandoned regclass, is_first boolean) RETURNS boolean
-    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+-- The table may have gone, or have got another owner, since the job began.  So unless
+-- it has a job of its owner, any other will do, and so will the name of the job table.
+CREATE FUNCTION snowflake_adopt.online_job_to_abandon(abandoned regclass) RETURNS regclass
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    -- The table may have gone, or have got another owner, since the job began.
     job regclass := coalesce(online_job_of(abandoned), (
         SELECT j.job FROM online_job j JOIN pg_class c ON c.oid = j.job
         WHERE abandoned IN (j.tbl, j.job) AND relpersistence <> 't' ORDER BY pg_has_role(owner, 'USAGE') DESC LIMIT 1));
+BEGIN
+    IF job IS NULL THEN
+        RAISE EXCEPTION 'table % has no unfinished adoption', abandoned
+            USING ERRCODE = 'undefined_object', HINT = 'snowflake_check() lists the tables that have one.';
+    END IF;
+    RETURN job;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_job_to_abandon IS 'the job that the argument of snowflake_abandon_adoption means';
+
+-- Each table is locked in a transaction of its own, so that the writers of one
+-- never wait for the lock on another.  Returns false when nothing is left.
+CREATE FUNCTION snowflake_adopt.online_abandon_step(job regclass) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
     task online_task;
 BEGIN
-    IF job IS NULL OR NOT online_lock_job(job) THEN
-        IF is_first THEN
-            RAISE EXCEPTION 'table % has no unfinished adoption', abandoned
-                USING ERRCODE = 'undefined_object', HINT = 'snowflake_check() lists the tables that have one.';
-        END IF;
+    IF NOT online_lock_job(job) THEN
         RETURN false;
     END IF;
 
@@ -24,7 +34,7 @@ BEGIN
     PERFORM online_rows(job, format('UPDATE %s SET pid = NULL', job));
 
     FOR task IN SELECT * FROM online_tasks(job) WHERE suffix IS NOT NULL LOOP
-        PERFORM online_discard(job, task.suffix) WHERE task.stage <> 'prepare';
+        PERFORM online_discard(job, task) WHERE task.stage <> 'prepare';
         task.stage := NULL;
         PERFORM online_save(job, task);
         RETURN true;
@@ -35,7 +45,7 @@ BEGIN
             USING HINT = 'The key is adopted already. Use ALTER TABLE ... VALIDATE CONSTRAINT.';
     END LOOP;
     PERFORM online_drop_job(job);
-    RETURN true;
+    RETURN false;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_abandon_step IS 'one transaction of snowflake_abandon_adoption';
@@ -43,14 +53,14 @@ COMMENT ON FUNCTION snowflake_adopt.online_abandon_step IS 'one transaction of s
 CREATE PROCEDURE @extschema@.snowflake_abandon_adoption(tbl regclass)
     LANGUAGE plpgsql AS $$
 DECLARE
-    is_first pg_catalog.bool := true;
+    job pg_catalog.regclass;
 BEGIN
     PERFORM snowflake_adopt.adopt_check_call('snowflake_abandon_adoption()', commits => true);
+    job := snowflake_adopt.online_job_to_abandon(tbl);
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        EXIT WHEN NOT snowflake_adopt.online_abandon_step(tbl, is_first);
-        is_first := false;
+        EXIT WHEN NOT snowflake_adopt.online_abandon_step(job);
     END LOOP;
 END
 $$;

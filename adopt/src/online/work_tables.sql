@@ -47,17 +47,23 @@ CREATE FUNCTION snowflake_adopt.online_work_tables(job regclass, suffix oid) RET
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_work_tables IS 'the work tables of one task';
 
-CREATE FUNCTION snowflake_adopt.online_discard(job regclass, suffix oid) RETURNS void
+CREATE FUNCTION snowflake_adopt.online_discard(job regclass, task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET client_min_messages = warning AS $$
 DECLARE
-    tables oid[] := online_work_tables(job, suffix);
+    tables oid[] := online_work_tables(job, task.suffix);
+    own oid[] := ARRAY(
+        SELECT tgrelid FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+        WHERE (tgrelid, tgname, tgfoid) = (task.rel, 'snowflake_capture', 'online_capture_row'::regproc)
+          AND relowner = (SELECT relowner FROM pg_class WHERE oid = job));
     watched oid[] := ARRAY(
         SELECT tgrelid FROM pg_trigger t JOIN pg_depend ON (classid, objid) = (t.tableoid, t.oid)
         WHERE tgfoid = 'online_capture_row'::regproc AND refclassid = 'pg_class'::regclass AND refobjid = ANY (tables));
 BEGIN
-    PERFORM online_lock(watched || online_with_toast(tables), 'AccessExclusiveLock');
+    PERFORM online_lock(own || watched || online_with_toast(tables), 'AccessExclusiveLock');
 
-    -- The trigger goes with the work tables, whoever owns its table now.
+    -- The trigger goes with the work tables, whoever owns its table now.  But one that
+    -- somebody has replaced need not depend on them.
+    PERFORM online_execute(job, format('DROP TRIGGER snowflake_capture ON %s', rel::regclass)) FROM unnest(own) AS rel;
     PERFORM online_execute(job, format('DROP TABLE %s CASCADE', rel::regclass)) FROM unnest(tables) AS rel;
 END
 $$;
