@@ -59,13 +59,13 @@ SELECT snowflake_pin('javascript');
 CREATE TEMPORARY TABLE t (id serial PRIMARY KEY);
 SELECT object FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'old_keys';
 :bound;
-DROP TABLE t;
+DISCARD TEMP;
 :start_over;
 
 -- A layout whose IDs are still below its bound is refused before any work.
 CREATE TABLE t (id serial PRIMARY KEY);
-SELECT FROM set_config('snowflake.epoch', (now() - interval '1 minute')::text, false);
-SELECT outcome($$ SELECT count(*) FROM snowflake_adopt('t', 'id', 1, dry_run => true) $$) ~ '^55000 .* as small as old keys$';
+SELECT FROM set_config('snowflake.epoch', date_trunc('minute', now() - interval '1 minute')::text, false);
+SELECT regexp_replace(outcome($$ SELECT count(*) FROM snowflake_adopt('t', 'id', 1, dry_run => true) $$), '".*"', '...');
 RESET snowflake.epoch;
 :start_over;
 

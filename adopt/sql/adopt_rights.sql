@@ -101,7 +101,7 @@ SELECT snowflake_adopt.online_take_rows('theirs', 'seen');
 SELECT snowflake_adopt.online_take_rows('seen', 'theirs');
 SELECT snowflake_adopt.online_validate(oid) FROM pg_constraint WHERE conname = 'theirs_id_check';
 SELECT snowflake_adopt.adopt_read_latest('SELECT max(id) FROM theirs', 0, 0);
-SELECT left(outcome($$ snowflake_adopt.adopt_execute_as(10, 'SELECT 1') $$), 29);
+SELECT left(outcome($$ snowflake_adopt.adopt_execute_as(10, 'SELECT 1') $$), 30);
 
 -- Not even the weakest lock is taken on a table that the caller cannot read.
 BEGIN;

@@ -41,7 +41,9 @@ SET ROLE regress_adopt_owner;
 :blockers;
 RESET ROLE;
 
--- A superuser can.  A temporary view stays temporary.
+-- A superuser can, once each view's owner could.  A temporary view stays temporary.
+:blockers;
+GRANT ALL ON SCHEMA adopt TO regress_adopt_owner, regress_adopt_other;
 CREATE TEMPORARY VIEW scratch AS SELECT id FROM t;
 SELECT kind, object, detail FROM snowflake_adopt('t', 'id', 1) WHERE kind = 'view' AND object LIKE 'adopt.%';
 SELECT pg_typeof(max(id)) FROM pg_temp.scratch;

@@ -118,6 +118,8 @@ $node->sql(<<~'SQL');
 	SELECT create_distributed_table('owned.t', 'tenant');
 	INSERT INTO owned.t VALUES (1, 1);
 	CREATE VIEW owned.v AS TABLE owned.t;
+	GRANT SELECT ON owned.v TO PUBLIC;
+	COMMENT ON VIEW owned.v IS 'kept';
 	SQL
 is($node->messages(q{SELECT snowflake_adopt('owned.t', 'id')}), '', "a superuser adopts another role's table");
 

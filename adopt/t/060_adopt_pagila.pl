@@ -18,6 +18,8 @@ $node->sql(slurp_file("$ENV{PAGILA}/pagila-$_.sql")) for qw(schema data);
 $node->sql(<<~'SQL');
 	REFRESH MATERIALIZED VIEW rental_by_category;
 	CREATE SCHEMA log CREATE TABLE rewrites (rel oid);
+	GRANT USAGE ON SCHEMA log TO PUBLIC;
+	GRANT INSERT ON log.rewrites TO PUBLIC;
 	CREATE FUNCTION log.rewrite() RETURNS event_trigger LANGUAGE plpgsql
 		AS 'BEGIN INSERT INTO log.rewrites VALUES (pg_event_trigger_table_rewrite_oid()); END';
 	CREATE EVENT TRIGGER rewrite ON table_rewrite EXECUTE FUNCTION log.rewrite();

@@ -19,7 +19,8 @@ $node->sql(<<~'SQL');
 	CREATE EXTENSION timescaledb;
 	CREATE TABLE device (id serial PRIMARY KEY);
 	CREATE TABLE reading (id serial, at timestamptz, device integer REFERENCES device, PRIMARY KEY (id, at));
-	CREATE TABLE event (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+	-- With a primary key, even a plain ALTER TABLE fails for this one on TimescaleDB 2.21.
+	CREATE TABLE event (id integer GENERATED ALWAYS AS IDENTITY);
 	SELECT create_hypertable('reading', 'at'), create_hypertable('event', by_range('id', 100));
 	CREATE VIEW latest AS SELECT device, max(id) AS id FROM reading GROUP BY device;
 	INSERT INTO device DEFAULT VALUES;

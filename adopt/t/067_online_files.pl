@@ -38,21 +38,21 @@ make_tables('x int CHECK (x > 0) REFERENCES parent', 'x int', 'INSERT INTO b VAL
 is($node->sql("$take SELECT convalidated FROM pg_constraint WHERE conrelid = 'a'::regclass", user => 'shop'),
 	"f\nf", 'constraints that nobody checked become NOT VALID');
 
-# Comparing the indexes runs the owner's function, which here adds an index.
+# Comparing the indexes runs the owner's function, which here drops an index that has been paired.
 $node->sql(<<'SQL', user => 'shop');
-CREATE FUNCTION add_index() RETURNS int LANGUAGE plpgsql AS $$
+CREATE FUNCTION drop_index() RETURNS int LANGUAGE plpgsql AS $$
 BEGIN
-    IF current_setting('test.add_index', true) = 'on' THEN
-        SET test.add_index = off;
-        CREATE UNIQUE INDEX ON public.a (x);
+    IF current_setting('test.drop_index', true) = 'on' THEN
+        SET test.drop_index = off;
+        DROP INDEX public.b_x_idx;
     END IF;
     RETURN 1;
 END $$;
-CREATE FUNCTION constant() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.add_index(); END';
+CREATE FUNCTION constant() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.drop_index(); END';
 SQL
-make_tables('x int', 'x int', 'INSERT INTO b VALUES (1), (1);', map { "CREATE INDEX ON $_ ((x + constant()));" } qw(a b));
-like($node->messages("SET test.add_index = on; $take", user => 'shop'),
-	qr/55000: .*\nDETAIL:  Their indexes changed/, 'an index that appears meanwhile is noticed');
+make_tables('x int', 'x int', map { "CREATE INDEX ON $_ (x); CREATE INDEX ON $_ ((x + constant()));" } qw(a b));
+like($node->messages("SET test.drop_index = on; $take", user => 'shop'),
+	qr/55000: .*\nDETAIL:  Their indexes changed/, 'an index that changes meanwhile is noticed');
 
 # The server writes no WAL for a file that it takes to be new, and empties it in place.
 my @alike = ('x int PRIMARY KEY', 'x int PRIMARY KEY', 'INSERT INTO b VALUES (1)');

@@ -43,19 +43,20 @@ CREATE FUNCTION snowflake_adopt.adopt_view_grants(view oid) RETURNS SETOF text
         SELECT attnum, quote_ident(attname), attacl FROM pg_attribute WHERE attrelid = view
     ), command(attnum, position, text) AS (
         -- The owner's default privileges have just been applied, and must go.
-        SELECT -1, 0, format('REVOKE ALL ON %s FROM %s', view::regclass, string_agg(adopt_grantee(role), ', '))
+        SELECT -1, 0,
+            adopt_as_owner(view, format('REVOKE ALL ON %s FROM %s', view::regclass, string_agg(adopt_grantee(role), ', ')))
         FROM (SELECT relowner FROM pg_class WHERE oid = view
               UNION SELECT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r') AS holder(role)
         UNION ALL
         -- Who gave a right decides who can take it back, so act as that role where the session can.
-        SELECT attnum, ordinality, format(CASE
-                WHEN grantor <> relowner AND pg_has_role(session_user, grantor, 'MEMBER')
-                    AND current_user IN (session_user, current_setting('role'))
-                THEN 'SET LOCAL ROLE %2$s; %1$s; SET LOCAL role = %3$L' ELSE '%s' END,
+        SELECT attnum, ordinality, CASE
+            WHEN grantor <> relowner AND pg_has_role(session_user, grantor, 'MEMBER')
+                AND current_user IN (session_user, current_setting('role'))
+            THEN format('SET LOCAL ROLE %s; %s; SET LOCAL role = %L', grantor::regrole, give, current_setting('role'))
+            ELSE adopt_as_owner(view, give) END
+        FROM pg_class c, list, aclexplode(acl) WITH ORDINALITY,
             format('GRANT %s%s ON %s TO %s%s', privilege_type, ' (' || attname || ')', view::regclass,
-                adopt_grantee(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END),
-            grantor::regrole, current_setting('role'))
-        FROM pg_class c, list, aclexplode(acl) WITH ORDINALITY
+                adopt_grantee(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) AS give
         WHERE c.oid = view
     )
     SELECT text FROM command ORDER BY attnum, position
@@ -137,10 +138,11 @@ CREATE FUNCTION snowflake_adopt.adopt_view_steps(columns snowflake_adopt.id_colu
             LEFT JOIN pg_am am ON am.oid = c.relam
             LEFT JOIN pg_tablespace t ON t.oid = c.reltablespace
     ), command(phase, depth, tbl, position, step, text, description) AS (
-        SELECT 1, 0, tbl, 0::bigint, 'drop_view', format('DROP RULE %I ON %s', rulename, tbl), NULL
+        SELECT 1, 0, tbl, 0::bigint, 'drop_view', adopt_as_owner(rel, format('DROP RULE %I ON %s', rulename, tbl)), NULL
         FROM view JOIN pg_rewrite ON ev_class = rel WHERE ev_type <> '1'
         UNION ALL
-        SELECT 2, -depth, tbl, 0, 'drop_view', format('DROP %s %s', noun, tbl), NULL FROM view
+        -- Citus has a connection for each role, and the ALTER TABLE must see that the view is gone.
+        SELECT 2, -depth, tbl, 0, 'drop_view', adopt_as_owner(rel, format('DROP %s %s', noun, tbl)), NULL FROM view
         UNION ALL
         SELECT 3, depth, tbl, 0, 'view', adopt_as_owner(rel, format('CREATE %s %s%s', noun, tbl, definition)),
             format('Drops the %s, and creates it again with all that belongs to it.', lower(noun))

@@ -259,8 +259,8 @@ snowflake_online_take_rows(PG_FUNCTION_ARGS)
 	leave_owner(&caller);
 
 	/*
-	 * Look again at what those functions may have changed.  An index that they
-	 * added would keep its entries for the old rows.
+	 * Look again at what those functions may have changed.  The pairs hold
+	 * only if both tables still have the same indexes.
 	 */
 	CommandCounterIncrement();
 	online_match_tables(table, source);
