@@ -12,13 +12,22 @@ my %commands = (
 	snowflake_adopt => "SELECT FROM snowflake_adopt('orders', 'id', 20)",
 	snowflake_adopt_online => "CALL snowflake_adopt_online('orders', 'id', 20)");
 
+# Returns false if the role may not.  The extension goes with the benchmark's schema.
+sub install
+{
+	return 0 unless sql('SHOW is_superuser') eq 'on';
+
+	sql('CREATE EXTENSION snowflake_adopt');
+	return 1;
+}
+
 sub adopt
 {
 	my ($contender, $rows) = @_;
 	my $size = $rows =~ s/(?<=\d)(?=(\d{3})+$)/,/gr;
 
 	sql("\\set rows $rows", 'adopt_setup.sql');
-	sql('CHECKPOINT') if sql('SHOW is_superuser') eq 'on';
+	sql('CHECKPOINT');
 
 	# The longest transaction is the adoption, with a second's sleep at each end.
 	my ($wait, $total) = (

@@ -37,13 +37,14 @@ sub all
 		"\\copy source TO '" . scratch_file('ages') . "'",
 		"\\copy keyed_source TO '" . scratch_file('keyed') . "'");
 
-	# Adoptions come last, since a search is planned differently after one.
+	$context{may_adopt} = $options{may_reset} && Adoption::install();
+
 	return (
 		Generating::cases(%context), Loading::cases(%context),
 		SingleRows::cases(%context), Reading::cases(%context),
 		Searching::cases(%context), KeyType::cases(),
 		ManyTables::cases(%context), Sharding::cases(),
-		$options{may_reset} ? Adoption::cases($options{rows}) : ());
+		$context{may_adopt} ? Adoption::cases($options{rows}) : ());
 }
 
 1;

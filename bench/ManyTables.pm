@@ -70,9 +70,8 @@ sub cases
 {
 	my (%context) = @_;
 
-	# An adoption changes how the whole database reads small keys.
 	return ((map { check_case($_) } 10, int($context{rows} / 200)),
-		$context{may_reset} ? map { adopt_case($_) } 10, 200 : ());
+		$context{may_adopt} ? map { adopt_case($_) } 10, 200 : ());
 }
 
 1;

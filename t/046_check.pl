@@ -102,6 +102,7 @@ SQL
 finds('the problem of the status view', 'SET snowflake.sequence_bits = 5', 'status snowflake_status');
 
 # An older snapshot holds up an online adoption.
+$node->sql('CREATE EXTENSION snowflake_adopt');
 my $old = $node->session;
 $old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 $node->sql('CREATE TABLE orders (id serial PRIMARY KEY); CREATE TABLE items (order_id int PRIMARY KEY REFERENCES orders)');

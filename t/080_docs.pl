@@ -28,7 +28,11 @@ for my $page ('README.md', glob 'docs/*.md')
 
 	$node->sql("CREATE DATABASE $db");
 	$node->sql('CREATE EXTENSION snowflake', db => $db)
-	  unless $blocks[0] =~ /CREATE EXTENSION snowflake/;
+	  unless $blocks[0] =~ /CREATE EXTENSION snowflake\b/;
+
+	# A page that adopts a key in passing need not say how to install that.
+	$node->sql('CREATE EXTENSION snowflake_adopt', db => $db)
+	  if "@blocks" =~ /snowflake_adopt/ && "@blocks" !~ /CREATE EXTENSION snowflake/;
 
 	for my $block (@blocks)
 	{

@@ -41,6 +41,7 @@ class DjangoTest(unittest.TestCase):
     def test_adopted_table(self):
         with connection.cursor() as cursor:
             cursor.execute("CREATE TABLE fields_post (id serial PRIMARY KEY)")
+            cursor.execute("CREATE EXTENSION snowflake_adopt")
             cursor.execute("SELECT snowflake_adopt('fields_post', 'id')")
         self.check_keys_and_fixtures()
 

@@ -33,6 +33,7 @@ class RailsTest < Minitest::Test
   def test_adopted_table
     migrate
     Post.create!
+    db.enable_extension('snowflake_adopt')
     db.execute("SELECT snowflake_adopt('posts', 'id')")
     assert_fixtures_and_keys
     reload_schema
