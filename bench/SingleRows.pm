@@ -6,7 +6,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use Report qw(median);
-use Server qw(latencies);
+use Server qw(duration latencies);
 use Work qw(key_of new_target seconds_for);
 
 # Without synchronous_commit, or the disk would hide every difference.
@@ -37,6 +37,16 @@ sub start_cold
 		'insert after an idle second, ms' => 1e3 * median(@idle));
 }
 
+# Each transaction connects, inserts one row and leaves.
+sub connect_each_time
+{
+	my ($contender) = @_;
+
+	new_target($contender);
+	return ('connect and insert one row, ms' =>
+		  1e3 * duration('insert_one.sql', arguments => '-C -t 300', settings => ['synchronous_commit=off']));
+}
+
 sub cases
 {
 	my (%context) = @_;
@@ -45,6 +55,7 @@ sub cases
 	return (
 		{ name => 'single', run => sub { return insert_singly($_[0], 1) }, contenders => \@pair, repeat => 2 },
 		{ name => 'single', run => sub { return insert_singly($_[0], 32) }, contenders => \@pair, repeat => 2 },
+		{ name => 'connect', run => \&connect_each_time, contenders => $context{rivals}, repeat => 3 },
 		{ name => 'cold', run => \&start_cold, contenders => $context{rivals} });
 }
 
