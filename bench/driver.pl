@@ -19,8 +19,8 @@ Usage: bench/run [OPTION]...
   --rows N               rows in the bulk cases, at least 1000 (2000000)
   --rounds N             runs of each contender; slow cases take fewer (5)
   --only CASE,...        generate, parallel, sustain, plpgsql, insert, copy,
-                         create, concurrent, scale, single, cold, decode, call,
-                         search, type, schema, citus, adopt
+                         create, concurrent, scale, single, connect, cold, decode,
+                         call, search, type, schema, citus, adopt
   --server CONNINFO      use this server, in a scratch schema
   --contender NAME=SQL   also time this bigint expression
 The report goes to bench/results/.
