@@ -3,6 +3,11 @@
 ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
 files = $(sort $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)$(1))))
 
+# Debian's pg_buildext names the folder above in VPATH, and that reaches this file too.
+ifdef VPATH
+override VPATH := $(ROOT)
+endif
+
 EXTENSION = snowflake_adopt
 DATA_built = snowflake_adopt--2.0.sql
 PGFILEDESC = "snowflake_adopt - moves existing keys to snowflake IDs"
