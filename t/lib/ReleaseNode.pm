@@ -66,27 +66,32 @@ sub _copy_installation
 	return;
 }
 
-# The folder into which "make install" has put a release.  Tests share the builds.
 sub _build
+{
+	my ($release, $folder) = @_;
+	my @make = ('make', '-s', 'install', "DESTDIR=$folder/files", 'with_llvm=no');
+
+	if ($release ne 'current')
+	{
+		system_or_bail('git', 'archive', '-o', "$folder/tree.tar", $commit_of{$release});
+		system_or_bail('tar', '-C', $folder, '-xf', "$folder/tree.tar");
+		push @make, '-C', $folder, 'COPT=-O0';
+	}
+	system_or_bail(@make);
+	append_to_file("$folder/complete", '');
+	return;
+}
+
+# The folder into which "make install" has put a release.  Tests share the builds.
+sub _files_of
 {
 	my ($release) = @_;
 	my $folder = "$PostgreSQL::Test::Utils::tmp_check/release_$release";
-	my @make = ('make', '-s', 'install', "DESTDIR=$folder/files", 'with_llvm=no');
 
 	make_path($folder);
 	open my $lock, '>', "$folder/lock" or croak "could not open $folder/lock: $!";
 	flock $lock, LOCK_EX or croak "could not lock $folder/lock: $!";
-	if (!-e "$folder/complete")
-	{
-		if ($release ne 'current')
-		{
-			system_or_bail('git', 'archive', '-o', "$folder/tree.tar", $commit_of{$release});
-			system_or_bail('tar', '-C', $folder, '-xf', "$folder/tree.tar");
-			push @make, '-C', $folder, 'COPT=-O0';
-		}
-		system_or_bail(@make);
-		append_to_file("$folder/complete", '');
-	}
+	_build($release, $folder) unless -e "$folder/complete";
 	close $lock;
 	return "$folder/files";
 }
@@ -96,7 +101,7 @@ sub _build
 sub install
 {
 	my (undef, $release) = @_;
-	my $files = _build($release);
+	my $files = _files_of($release);
 
 	unlink map { glob "$home$_/snowflake*" } @our_folders if $release ne 'current';
 	for my $folder (@our_folders)
