@@ -5,7 +5,7 @@ CREATE FUNCTION snowflake_adopt.adopt_machine_in(expression text) RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT call[2]
     FROM regexp_match(expression, '^(.*)snowflake_(?:id|nextval)[(]([0-9]*)[)]$') AS call
-    WHERE call[1] = core_schema() || '.'
+    WHERE call[1] IN (core_schema() || '.', '')     -- pg_catalog is not printed
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_machine_in
     IS 'the machine id in a default; empty if it has none, and NULL if it generates no IDs';

@@ -46,5 +46,6 @@ COMMENT ON FUNCTION snowflake_adopt.core_generate IS 'a new ID';
 SET LOCAL search_path = snowflake_adopt, snowflake_internal, pg_temp;
 
 CREATE FUNCTION snowflake_adopt.core_schema() RETURNS text
-    LANGUAGE sql STABLE RETURN (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'snowflake');
+    LANGUAGE sql STABLE SET quote_all_identifiers = off
+    RETURN (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'snowflake');
 COMMENT ON FUNCTION snowflake_adopt.core_schema IS 'the present name of the core''s schema, for the text of a default';
