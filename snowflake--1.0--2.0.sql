@@ -500,7 +500,7 @@ CREATE VIEW checked_column AS
 COMMENT ON VIEW checked_column IS 'the columns of users'' lasting tables';
 
 -- "machine" is the text of the call's argument, and empty if it has none.  Given no relation,
--- pg_get_expr() takes no lock.
+-- pg_get_expr() takes no lock, but would fail on the expression of a generated column.
 CREATE VIEW generating_column AS
     WITH caller AS (
         SELECT classid, objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
@@ -512,7 +512,7 @@ CREATE VIEW generating_column AS
         WHERE (t.tableoid, t.oid) IN (TABLE caller) AND NOT atthasdef
     )
     SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval)[(]([^)]*)') AS machine
-    FROM found JOIN checked_column c USING (rel, attnum);
+    FROM found JOIN checked_column c USING (rel, attnum) WHERE attgenerated = '';
 COMMENT ON VIEW generating_column IS 'the columns whose default, or whose domain''s default, generates an ID';
 
 CREATE VIEW snowflake_key AS
@@ -782,6 +782,11 @@ DROP FUNCTION snowflake_internal.format_store();
 
 ALTER SEQUENCE snowflake_internal.reserved_until INCREMENT 1 MINVALUE 4611686018427387904 NO MAXVALUE START 4611686018427387904;
 ALTER SEQUENCE snowflake_internal.pinned_layout INCREMENT 1 MINVALUE 4611686018427387904 NO MAXVALUE START 4611686018427387904;
+
+-- A Citus node will ignore its settings, but other nodes may have pinned what they say.
+SELECT snowflake_internal.restore_state(layout, 0, NULL) FROM snowflake_internal.status()
+WHERE NOT pinned AND to_regclass('pg_catalog.pg_dist_local_group') IS NOT NULL
+    AND layout::text <> 'epoch=1672531200000 machine_bits=10 sequence_bits=12';
 
 -- Only now, since the library knows the sequences of 1.0 by the lack of this language.
 CREATE TRUSTED LANGUAGE snowflake_pin

@@ -182,7 +182,7 @@ CREATE OR REPLACE VIEW generating_column AS
         WHERE (t.tableoid, t.oid) IN (TABLE caller) AND NOT atthasdef
     )
     SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval)[(]([^)]*)') AS machine
-    FROM found JOIN checked_column c USING (rel, attnum);
+    FROM found JOIN checked_column c USING (rel, attnum) WHERE attgenerated = '';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.check_names() RETURNS SETOF snowflake_internal.finding
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$

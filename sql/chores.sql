@@ -52,6 +52,15 @@ CALL pg_temp.on_each_sequence('SELECT setval(%1$L, last_value + 1000) FROM %1$s'
 SELECT snowflake_advance(1);
 SELECT last_value = :as_written AS mended, is_called FROM snowflake_internal.pinned_layout;
 
+-- An ID is not forgotten along with a sequence's new file.
+SELECT snowflake_advance(snowflake_compose(now() + '1 hour', 0, 0));
+BEGIN;
+ALTER SEQUENCE snowflake_internal.reserved_until RESTART;
+SELECT snowflake_nextval(1) AS rolled_back \gset
+ROLLBACK;
+SELECT snowflake_nextval(1) > :rolled_back AS rises;
+SELECT snowflake_reset(), snowflake_pin('twitter');
+
 -- The usual step at a cut-over passes ours by.
 SELECT count(last_value) FROM pg_sequences WHERE schemaname = 'snowflake_internal';
 

@@ -179,13 +179,18 @@ cmp_ok($node->new_id(db => $db), '>', $highest, '... and new IDs exceed the rest
 
 $node->sql('TRUNCATE t', db => $db);
 is(restore($ahead, $db, 'app', '-a', '-1'), '', 'then anyone may restore that dump again');
-my $reserved = $node->sql('SELECT reserved_until FROM snowflake_status', db => $db);
-$node->sql(<<'SQL' x 50, db => $db, user => 'app');
+my $lead = $node->seconds_ahead(db => $db);
+$node->sql(<<'SQL' x 20, db => $db, user => 'app');
 INSERT INTO snowflake_internal.restored_state SELECT * FROM snowflake_internal.dump_state();
 SELECT snowflake_nextval(1);
 SQL
-is($node->sql('SELECT reserved_until FROM snowflake_status', db => $db),
-	$reserved, '... but cannot push the reservation on by doing so');
+cmp_ok($node->seconds_ahead(db => $db), '<', $lead + 0.5, '... but cannot get further ahead of the clock by doing so');
+
+my $reserved = $node->sql(<<'SQL', db => $db, user => 'app');
+INSERT INTO snowflake_internal.restored_state SELECT * FROM snowflake_internal.dump_state()
+RETURNING snowflake_compose(to_timestamp(0) + reserved_until_ms * interval '1 ms', 0, 0)
+SQL
+cmp_ok($node->new_id(db => $db), '>', $reserved, '... and new IDs exceed all that the row covers');
 
 $node->sql('TRUNCATE t', db => $db);
 is(restore($older, $db, 'keeper', '-a'), '', 'an older dump restores');

@@ -27,7 +27,7 @@ $old->sql(<<"SQL", db => 'moved');
 CREATE EXTENSION snowflake;
 SELECT snowflake_pin('$layout'), snowflake_nextval(1);
 SELECT setval('snowflake_internal.pinned_layout', last_value + 1) FROM snowflake_internal.pinned_layout;
-SELECT setval('snowflake_internal.reserved_until', last_value + 1000000000) FROM snowflake_internal.reserved_until;
+SELECT setval('snowflake_internal.reserved_until', last_value + 1000000000, false) FROM snowflake_internal.reserved_until;
 SQL
 
 my %highest;
@@ -61,6 +61,10 @@ command_ok(
 chdir $home or die "could not go back: $!";
 
 $new->start;
+
+# A script that sets each sequence to the value that it has.
+$new->sql("SELECT setval('snowflake_internal.$_', last_value) FROM snowflake_internal.$_")
+  for qw(reserved_until pinned_layout);
 
 sub kept_ok
 {

@@ -152,6 +152,11 @@ is($node->sqlstate("$redeclare LANGUAGE snowflake_pin AS ''", @builder), '42P13'
 is($node->sqlstate("$redeclare LANGUAGE snowflake_pin AS 'discord'", @builder), '42501', '... nor another layout');
 $node->sql("$redeclare LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END'; COMMIT", @builder);
 
+$node->sql(<<'SQL', db => 'shared', user => 'App User');
+CREATE TABLE odd (a bigint, b bigint GENERATED ALWAYS AS (CASE WHEN false THEN snowflake_id() ELSE a END) STORED)
+SQL
+is($node->sqlstate('SELECT snowflake_check()', db => 'shared'), 'success', "one role's table cannot break the check");
+
 # The owner replaces the extension's schema by one with traps.
 $node->sql('ALTER SCHEMA public OWNER TO keeper', db => 'shared');
 $node->sql(<<'SQL', db => 'shared', user => 'keeper');

@@ -35,6 +35,9 @@ for my $skew (0, 3, 3600)
 		'SELECT max(snowflake_nextval(20)) FROM (SELECT generate_series(1, 3000000)) s');
 
 	$standby->promote;
+
+	# The usual script after a failover must not pass for a new reservation.
+	$standby->sql("SELECT setval('snowflake_internal.reserved_until', last_value + 1000) FROM snowflake_internal.reserved_until");
 	cmp_ok($standby->new_id(db => $_), '>', $highest{$_},
 		"a standby $skew s behind starts above the old primary, in database $_")
 	  for sort keys %highest;

@@ -178,6 +178,7 @@ for my $db (sort keys %earlier)
 	new_cluster($db, "CREATE EXTENSION snowflake; $earlier{$db}");
 	$coordinator->sql($tables, db => $db);
 	is($coordinator->sqlstate($fill, db => $db), '55000', "a layout that was $db before Citus came stops the inserts");
+	is($coordinator->sqlstate($misdated, db => $db), '55000', '... and the searches by time');
 	$coordinator->sql("SELECT snowflake_pin(snowflake_current_layout()); $fill", db => $db);
 	layouts_ok($db, 'twitter', '... until a pin hands it to every node');
 	is($coordinator->sql($misdated, db => $db), '100|0', '... and all IDs have the right time');

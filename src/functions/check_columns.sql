@@ -14,7 +14,7 @@ CREATE VIEW checked_column AS
 COMMENT ON VIEW checked_column IS 'the columns of users'' lasting tables';
 
 -- "machine" is the text of the call's argument, and empty if it has none.  Given no relation,
--- pg_get_expr() takes no lock.
+-- pg_get_expr() takes no lock, but would fail on the expression of a generated column.
 CREATE VIEW generating_column AS
     WITH caller AS (
         SELECT classid, objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid
@@ -26,7 +26,7 @@ CREATE VIEW generating_column AS
         WHERE (t.tableoid, t.oid) IN (TABLE caller) AND NOT atthasdef
     )
     SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval)[(]([^)]*)') AS machine
-    FROM found JOIN checked_column c USING (rel, attnum);
+    FROM found JOIN checked_column c USING (rel, attnum) WHERE attgenerated = '';
 COMMENT ON VIEW generating_column IS 'the columns whose default, or whose domain''s default, generates an ID';
 
 CREATE VIEW snowflake_key AS

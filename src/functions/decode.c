@@ -54,7 +54,7 @@ look_up_layout(FunctionCallInfo fcinfo)
 	static TimestampTz statement;
 	static int64 last_tick;
 	bool must_read = statement_is_new(fcinfo, &statement) ||
-					 !OidIsValid(reservation_known()->relfilenumber) ||
+					 !OidIsValid(reservation_known()->generation) ||
 					 reservation_known()->pinned;
 
 	if (!statement_is_outermost())

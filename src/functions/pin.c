@@ -92,7 +92,7 @@ pin(const Layout *wanted)
 	else if (!layout_equal(wanted, &stored.layout))
 		reject_other_layout(wanted, &stored.layout);
 
-	/* This comes first, as a Citus worker may refuse, and no rollback undoes a pin. */
+	/* If a declaration is needed, its validator pins the layout. */
 	declare(wanted);
 
 	/* Another session's first ID may have been quicker. */

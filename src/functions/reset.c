@@ -20,7 +20,7 @@ static struct
 {
 	TransactionId xid;
 	CommandId command;
-	Oid relfilenumber; /* the new one; tells whether the reset was rolled back */
+	Oid generation; /* the new one; tells whether the reset was rolled back */
 	StoredState before;
 } last_reset;
 
@@ -30,7 +30,7 @@ reset_state_before(void)
 {
 	if (TransactionIdIsValid(last_reset.xid) &&
 		last_reset.xid == GetTopTransactionIdIfAny() &&
-		last_reset.relfilenumber == store_read().relfilenumber)
+		last_reset.generation == store_read().generation)
 		return last_reset.before;
 	return (StoredState){0};
 }
@@ -93,7 +93,7 @@ snowflake_reset_store(PG_FUNCTION_ARGS)
 	store_replace(after);
 
 	last_reset.xid = GetTopTransactionId();
-	last_reset.relfilenumber = store_read().relfilenumber;
+	last_reset.generation = store_read().generation;
 	last_reset.before = before;
 
 	PG_RETURN_VOID();

@@ -12,11 +12,13 @@
 #include "commands/extension.h"
 #include "funcapi.h"
 #include "replication/logicalworker.h"
+#include "utils/fmgrprotos.h"
 
 #include "base/citus.h"
 #include "base/rights.h"
 #include "functions/pin.h"
 #include "generator/counter.h"
+#include "generator/first_layout.h"
 #include "generator/reservation.h"
 #include "layout/layout_text.h"
 #include "store/declaration.h"
@@ -63,32 +65,40 @@ refuse_change(const char *change)
 
 /*
  * Any role may restore what it could bring about by generating IDs: the layout
- * that is in use, and a time just ahead of the clock.  Returns the time that the
- * counter is to move to.
+ * that is in use, and a time that is just ahead of the clock or already reserved.
  */
-static int64
+static void
 check_may_restore(const Layout *layout, int64 until)
 {
 	StoredState stored = store_read();
+	CounterStatus counter = counter_status(&stored);
 	Layout in_use;
 
 	check_can_write("a restore of the snowflake state");
 	if (may_change_state(&stored))
-		return until;
+		return;
 
 	in_use = reservation_layout();
 	if (!layout_equal(layout, &in_use))
 		refuse_change(psprintf("The dump has the layout \"%s\", but this database has \"%s\".",
 							   layout_to_cstring(layout),
 							   layout_to_cstring(&in_use)));
-	if (!counter_is_far_ahead(until, counter_status(&stored).now))
-		return until;
-	if (until > stored.until)
+	if (!stored.pinned)
+	{
+		citus_check_layout(&stored);
+		first_layout_check(layout);
+	}
+
+	if (!counter_is_far_ahead(until, counter.now))
+		return;
+	if (until > Max(stored.until, counter.next_ms))
 		refuse_change(psprintf("The dump would move the time of new IDs ahead to %s.",
 							   ms_to_cstring(until)));
 
-	/* Moving up to the reservation, again and again, would push that ahead too. */
-	return 0;
+	/* Take as long as generating would, or a loop of restores could outrun time. */
+	DirectFunctionCall1(pg_sleep,
+						Float8GetDatum((double) (until - counter.next_ms) /
+									   MS_PER_SECOND));
 }
 
 static void
@@ -149,7 +159,7 @@ snowflake_restore_state(PG_FUNCTION_ARGS)
 				 errmsg("restored snowflake layout or reservation is out of range"),
 				 errhint("Restore the row as pg_dump wrote it.")));
 
-	until = check_may_restore(&restored, until);
+	check_may_restore(&restored, until);
 	warn_of_lead(until);
 	pinned = reservation_advance(&restored, until);
 	if (!layout_equal(&restored, &pinned))
@@ -164,9 +174,9 @@ pin_declared(const Layout *declared)
 {
 	Layout pinned;
 
-	(void) check_may_restore(declared, 0);
+	check_may_restore(declared, 0);
 
-	/* Another node may still refuse, and then no node must keep the layout. */
+	/* Another node may still refuse.  With new files, the rollback undoes our pin. */
 	if (citus_is_installed() && !store_read().pinned)
 	{
 		store_lock(ExclusiveLock);

@@ -77,9 +77,9 @@ store_problem(const StoredState *stored)
 	if (stored->is_unlogged)
 		return "The sequences in schema " STORE_SCHEMA
 			   " are unlogged, so no ID can be generated until they are logged again.";
-	if (stored->has_lost_until)
-		return "The sequence " STORE_SCHEMA
-			   ".reserved_until was set by hand, so IDs will go on from the clock. If that is behind, call snowflake_advance() with the largest ID in use.";
+	if (stored->is_lost)
+		return "The sequences in schema " STORE_SCHEMA
+			   " were set by hand, and the state is lost. Call snowflake_pin() with the old layout, and snowflake_advance() with the largest ID in use.";
 	return NULL;
 }
 

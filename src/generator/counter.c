@@ -82,8 +82,7 @@ find_counter(const StoredState *stored)
 {
 	Counter *slot = shared_find_slot();
 
-	if (slot->database == MyDatabaseId &&
-		slot->relfilenumber == stored->relfilenumber)
+	if (slot->database == MyDatabaseId && slot->generation == stored->generation)
 		return slot;
 	return NULL;
 }
@@ -170,7 +169,7 @@ load_counter(const StoredState *stored, int64 now)
 		counter = shared_find_slot();
 		*counter = (Counter){
 			.database = MyDatabaseId,
-			.relfilenumber = stored->relfilenumber,
+			.generation = stored->generation,
 			.until = -1,
 			.max_lead_us = PG_INT64_MIN,
 		};

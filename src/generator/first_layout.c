@@ -80,7 +80,7 @@ undeclared_layout_problem(const StoredState *stored)
 					citus_is_installed() ? " on the coordinator" : "");
 }
 
-/* Raises an error if this is a Citus node that may not generate IDs. */
+/* Raises an error if this is a Citus node whose layout others may lack. */
 void
 citus_check_layout(const StoredState *stored)
 {
@@ -90,7 +90,7 @@ citus_check_layout(const StoredState *stored)
 	if (problem)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("cannot generate snowflake IDs until all Citus nodes have one layout"),
+				 errmsg("cannot use snowflake IDs until all Citus nodes have one layout"),
 				 errdetail("%s", problem),
 				 errhint("Call snowflake_pin() on the coordinator, with the layout that all nodes are to use.")));
 }

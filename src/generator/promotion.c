@@ -32,7 +32,7 @@ is_from_old_primary(const StoredState *stored)
 	XLogRecPtr replayed = GetXLogReplayRecPtr(NULL);
 
 	return !RecoveryInProgress() && !XLogRecPtrIsInvalid(streamed) &&
-		   stored->lsn <= replayed && replayed <= streamed;
+		   stored->reserved_at <= replayed && replayed <= streamed;
 }
 
 /* When replay last caught up with the stream.  It may never have been seen to. */

@@ -106,7 +106,7 @@ reservation_layout(void)
 	if (!known_state.pinned)
 	{
 		known_state = store_read();
-		known_state.until = 0;
+		known_state.until = 0; /* we have not seen it flushed */
 	}
 	return known_state.pinned ? known_state.layout : first_layout();
 }
@@ -139,6 +139,8 @@ update(const Layout *layout, MoveCounter move, int64 arg)
 	until = move(&after, arg);
 
 	after.until = Max(before.until, until);
+	if (after.until != before.until)
+		after.reserved_at = GetXLogInsertRecPtr();
 	if (!before.pinned || !before.is_written || after.until != before.until)
 		store_write(&store, &after);
 	store_close(&store);

@@ -25,7 +25,7 @@ typedef struct Position
 typedef struct Counter
 {
 	Oid database;
-	Oid relfilenumber; /* of the store that it was started from */
+	Oid generation;	   /* of the store that it was started from */
 	Position next;	   /* the first that is not handed out */
 	int64 until;	   /* it may use the time from next up to this */
 	int64 max_lead_us; /* see may_move_on() */

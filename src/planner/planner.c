@@ -68,11 +68,11 @@ planner_init(void)
 }
 
 /*
- * A coordinator may send a call of snowflake_nextval() to its workers, which
- * cannot know that they lack its layout.  So it must refuse while it plans.
+ * A coordinator may send a call to its workers, which cannot know that they lack
+ * its layout.  So it must refuse while it plans.
  */
 static void
-check_coordinator(void)
+check_coordinator(bool generates)
 {
 	StoredState known;
 
@@ -81,7 +81,8 @@ check_coordinator(void)
 
 	(void) reservation_layout();
 	known = *reservation_known();
-	citus_check_layout(&known);
+	if (generates || known.pinned)
+		citus_check_layout(&known);
 }
 
 /* The support function of both snowflake_nextval() and snowflake_timestamp(). */
@@ -97,10 +98,12 @@ snowflake_nextval_support(PG_FUNCTION_ARGS)
 
 	if (request->fcall->funcresulttype != TIMESTAMPTZOID)
 	{
-		check_coordinator();
+		check_coordinator(true);
 		PG_RETURN_POINTER(copy_rewrite(request));
 	}
 
+	if (list_length(request->fcall->args) == 1)
+		check_coordinator(false);
 	note_time_call(request, fcinfo->flinfo->fn_oid);
 	PG_RETURN_POINTER(NULL);
 }

@@ -186,10 +186,6 @@ execute(const char *command)
 	bool was_creating_extension = creating_extension;
 	Caller caller = become_superuser();
 
-	/* Else Citus refuses after parallel work, in case a table depends on us. */
-	if (citus_is_installed())
-		set_for_now("citus.enforce_foreign_key_restrictions", "off");
-
 	PG_TRY();
 	{
 		/* If an extension's script pins, the function must not become its member. */

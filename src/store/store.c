@@ -8,16 +8,14 @@
  * We change their pages through generic WAL rather than with setval().  That
  * makes reading, deciding and writing both values one atomic step under the
  * buffer locks, and it needs neither a transaction ID nor the owner's rights.
- * We rely only on a sequence being one tuple on one page.
  *
  * Scripts that go through all sequences reach ours too, and must change nothing.
- * So each tuple has a second copy of its value, after the last column, and we
- * go by that copy.  No SQL command reaches it, and setval() and ALTER SEQUENCE
- * carry it along, since they change a sequence's columns in place.
+ * So we go by a copy of the state, which follows the last column in the tuple of
+ * reserved_until.  No SQL command reaches it.  We rely on a sequence being one
+ * tuple on one page, and on the server to log and to copy that tuple whole.
  *
- * The copy is missing until the first write after pg_upgrade, which carries only
- * last_value and is_called.  We leave is_called false, so true then means that
- * somebody else has set the value.
+ * pg_upgrade carries only the columns, so the copy is missing until the next
+ * write.  A checksum then tells whether last_value is still what we wrote.
  */
 #include "postgres.h"
 
@@ -36,22 +34,33 @@
 #include "store/store.h"
 
 /*
- * last_value is this plus our value, and 0 stands for "nothing yet".
+ * last_value is an offset plus our value, in which 0 stands for "nothing yet".
  *
- * Versions 1.0 and 1.1 have another offset and no copy.  We keep to their format
- * until the extension is updated, as their libraries may still be at work.  The
- * new offset makes those refuse, since we would overlook their reservations.
+ * Versions 1.0 and 1.1 have another offset, no checksums and no copy.  We keep to
+ * their format until the extension is updated, as their libraries may still be
+ * at work.  After that they must stop, since they would not renew the copy.  They
+ * do, because they take the new offset for damage.
  */
 #define OFFSET (INT64CONST(1) << 62)
 #define OLD_OFFSET (INT64CONST(1) << 61)
 
+/* reserved_until has the checksums of both values above its 48 bits of time. */
+#define UNTIL_BITS 48
+#define CHECKSUM_BITS 7
+
 typedef struct SequenceData
 {
 	FormData_pg_sequence_data columns;
-	int64 copy; /* only if has_copy() */
+
+	/* The copy, only if has_copy(). */
+	int64 until;
+	int64 layout_word;
+	XLogRecPtr reserved_at;
+	Oid generation;
 } SequenceData;
 
 #define TUPLE_HEADER_SIZE MAXALIGN(SizeofHeapTupleHeader)
+#define TUPLE_SIZE_WITH_COPY (TUPLE_HEADER_SIZE + sizeof(SequenceData))
 
 /* In the order of locking, and of creation, which DROP EXTENSION follows. */
 enum
@@ -120,12 +129,11 @@ lock_sequence(int which, LOCKMODE mode)
 	}
 }
 
-/* Locks the store until the transaction ends. */
+/* Locks the store until the transaction ends.  One sequence stands for both. */
 void
 store_lock(LOCKMODE mode)
 {
-	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
-		lock_sequence(i, mode);
+	lock_sequence(UNTIL, mode);
 }
 
 /*
@@ -135,39 +143,59 @@ store_lock(LOCKMODE mode)
 void
 store_lock_again(LOCKMODE mode)
 {
-	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
-		LockRelationOid(sequence_oids[i], mode);
-}
-
-static char *
-tuple_on(Page page)
-{
-	return (char *) PageGetItem(page, PageGetItemId(page, FirstOffsetNumber));
+	LockRelationOid(sequence_oids[UNTIL], mode);
 }
 
 static SequenceData *
 data_on(Page page)
 {
-	return (SequenceData *) (tuple_on(page) + TUPLE_HEADER_SIZE);
+	char *tuple = PageGetItem(page, PageGetItemId(page, FirstOffsetNumber));
+
+	return (SequenceData *) (tuple + TUPLE_HEADER_SIZE);
 }
 
 static bool
 has_copy(Page page)
 {
 	return ItemIdGetLength(PageGetItemId(page, FirstOffsetNumber)) ==
-		   TUPLE_HEADER_SIZE + sizeof(SequenceData);
+		   TUPLE_SIZE_WITH_COPY;
 }
 
 static void
-write_copy(Page page, int64 value)
+write_copy(Page page, const StoredState *stored, int64 layout_word)
 {
-	char tuple[TUPLE_HEADER_SIZE + sizeof(SequenceData)] = {0};
+	ItemId item = PageGetItemId(page, FirstOffsetNumber);
+	char tuple[TUPLE_SIZE_WITH_COPY] = {0};
+	SequenceData *data;
 
-	memcpy(tuple, tuple_on(page),
-		   ItemIdGetLength(PageGetItemId(page, FirstOffsetNumber)));
+	memcpy(tuple, PageGetItem(page, item),
+		   Min(ItemIdGetLength(item), sizeof(tuple)));
 	if (!PageIndexTupleOverwrite(page, FirstOffsetNumber, tuple, sizeof(tuple)))
 		elog(ERROR, "could not extend the tuple of a sequence");
-	data_on(page)->copy = value;
+
+	data = data_on(page);
+	data->until = stored->until;
+	data->layout_word = layout_word;
+	data->reserved_at = stored->reserved_at;
+	data->generation = stored->generation;
+}
+
+/* Never 0, as after a RESTART.  Adding a round number to value changes it. */
+static int64
+checksum(int64 value)
+{
+	return (int64) ((uint64) value % 127 + 1);
+}
+
+static int64
+last_value_for(int which, int64 until, int64 layout_word, bool is_old_format)
+{
+	int64 checksums = checksum(layout_word) << CHECKSUM_BITS | checksum(until);
+
+	if (is_old_format)
+		return OLD_OFFSET + (which == UNTIL ? until : layout_word);
+	return OFFSET +
+		   (which == UNTIL ? checksums << UNTIL_BITS | until : layout_word);
 }
 
 void
@@ -184,50 +212,57 @@ store_check_logged(const StoredState *stored)
 }
 
 static void
-read_copies(const SequenceData *until, const SequenceData *layout,
-			StoredState *stored)
+read_copy(const SequenceData *copy, const SequenceData *layout,
+		  StoredState *stored)
 {
-	stored->until = until->copy;
-	stored->pinned = layout->copy != 0;
-	stored->layout = layout_from_word(layout->copy);
+	stored->until = copy->until;
+	stored->pinned = copy->layout_word != 0;
+	stored->layout = layout_from_word(copy->layout_word);
+	stored->reserved_at = copy->reserved_at;
+	stored->generation = copy->generation;
 
-	/* If someone has moved the columns, mend them for pg_upgrade. */
-	stored->is_written = until->columns.last_value == OFFSET + until->copy &&
-						 layout->columns.last_value == OFFSET + layout->copy &&
-						 !until->columns.is_called &&
-						 !layout->columns.is_called;
+	/* The next write of the reservation mends its own column anyway. */
+	stored->is_written =
+		layout->columns.last_value == OFFSET + copy->layout_word;
 }
 
-/* For sequences with no copy. */
+/* Reads sequences that have no copy.  What others have set counts as nothing. */
 static void
 read_columns(const SequenceData *until, const SequenceData *layout,
 			 bool is_old_format, const Declaration *declaration,
 			 StoredState *stored)
 {
 	int64 offset = is_old_format ? OLD_OFFSET : OFFSET;
+	int64 word = layout->columns.last_value - offset;
+	int64 value = until->columns.last_value - offset;
+	bool until_is_ours = epoch_is_valid(value);
 
-	/* Version 1.0, which has no declarations, sets is_called itself. */
+	/* setval() sets is_called.  So did version 1.0, which had no declarations. */
 	bool layout_is_ours =
 		!layout->columns.is_called || !declaration->is_possible;
 
-	stored->layout = layout_from_word(layout->columns.last_value - offset);
-	stored->pinned = layout_is_ours && layout_can_generate(&stored->layout);
+	if (!is_old_format)
+	{
+		int64 checksums = value >> UNTIL_BITS;
 
-	/* One that is just arriving has yet to be compared with our layout. */
+		value &= (INT64CONST(1) << UNTIL_BITS) - 1;
+		until_is_ours =
+			(checksums & field_max(CHECKSUM_BITS)) == checksum(value);
+		layout_is_ours = checksums >> CHECKSUM_BITS == checksum(word);
+	}
+
+	stored->until = until_is_ours ? value : 0;
+	stored->layout = layout_from_word(word);
+	stored->pinned = layout_is_ours && layout_can_generate(&stored->layout);
+	stored->is_written = is_old_format && stored->pinned;
+
+	/* A declaration that this transaction made has yet to be compared with this. */
 	if (declaration->has_layout && !declaration->is_new)
 	{
 		stored->layout = declaration->layout;
 		stored->pinned = true;
 	}
-
-	/* An old library goes on from any reservation, so there we must too. */
-	stored->until = until->columns.last_value - offset;
-	stored->has_lost_until = !epoch_is_valid(stored->until) ||
-							 (until->columns.is_called && !is_old_format);
-	if (stored->has_lost_until)
-		stored->until = 0;
-
-	stored->is_written = is_old_format && stored->pinned && layout_is_ours;
+	stored->is_lost = !until_is_ours || (!layout_is_ours && !stored->pinned);
 }
 
 /* Locks the pages, exclusively for store_write(), and reads them. */
@@ -254,7 +289,7 @@ store_open(Store *store, int buffer_mode, StoredState *stored)
 	}
 	page = BufferGetPage(store->buffers[UNTIL]);
 
-	/* So must the catalogs be read.  A copy may come meanwhile, but never go. */
+	/* No catalog may be read under a page's lock.  A copy never goes away. */
 	LockBuffer(store->buffers[UNTIL], buffer_mode);
 	if (!has_copy(page))
 	{
@@ -265,13 +300,14 @@ store_open(Store *store, int buffer_mode, StoredState *stored)
 	LockBuffer(store->buffers[LAYOUT], buffer_mode);
 	layout = data_on(BufferGetPage(store->buffers[LAYOUT]));
 
-	stored->relfilenumber = RelationGetRelFileNumber(store->relations[UNTIL]);
-	stored->lsn = BufferGetLSNAtomic(store->buffers[UNTIL]);
+	stored->generation = RelationGetRelFileNumber(store->relations[UNTIL]);
+	stored->reserved_at = stored->lsn =
+		BufferGetLSNAtomic(store->buffers[UNTIL]);
 	store->is_old_format =
 		!has_copy(page) && data_on(page)->columns.last_value < OFFSET;
 
 	if (has_copy(page))
-		read_copies(data_on(page), layout, stored);
+		read_copy(data_on(page), layout, stored);
 	else
 		read_columns(data_on(page), layout, store->is_old_format, &declaration,
 					 stored);
@@ -281,31 +317,28 @@ store_open(Store *store, int buffer_mode, StoredState *stored)
 void
 store_write(const Store *store, StoredState *stored)
 {
-	const int64 values[NUM_STORE_SEQUENCES] = {
-		[UNTIL] = stored->until,
-		[LAYOUT] = stored->pinned ? layout_to_word(&stored->layout) : 0,
-	};
+	int64 word = stored->pinned ? layout_to_word(&stored->layout) : 0;
 	GenericXLogState *xlog = GenericXLogStart(store->relations[UNTIL]);
 
 	Assert(!stored->pinned || layout_can_generate(&stored->layout));
 
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
-		/* Less its hole, the image of such a page is about 90 bytes. */
+		/* Less its hole, the image of such a page is about 100 bytes. */
 		Page page = GenericXLogRegisterBuffer(xlog, store->buffers[i],
 											  GENERIC_XLOG_FULL_IMAGE);
 		Form_pg_sequence_data columns = &data_on(page)->columns;
 
-		columns->last_value =
-			values[i] + (store->is_old_format ? OLD_OFFSET : OFFSET);
-		columns->log_cnt = 0;
-		columns->is_called = false;
-		if (!store->is_old_format)
-			write_copy(page, values[i]);
+		/* With is_called false, pg_sequences shows no value for scripts to move on. */
+		*columns = (FormData_pg_sequence_data){
+			.last_value =
+				last_value_for(i, stored->until, word, store->is_old_format)};
+		if (i == UNTIL && !store->is_old_format)
+			write_copy(page, stored, word);
 	}
 	stored->lsn = GenericXLogFinish(xlog);
 	stored->is_written = true;
-	stored->has_lost_until = false;
+	stored->is_lost = false;
 }
 
 void
@@ -334,14 +367,18 @@ static void
 write_to_new_files(StoredState *stored, bool keep_format)
 {
 	Store store;
-	StoredState ignored;
+	StoredState emptied;
 
-	store_lock(AccessExclusiveLock);
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
-		ResetSequence(sequence_oids[i]);
+		ResetSequence(lock_sequence(i, AccessExclusiveLock));
 	CommandCounterIncrement();
 
-	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &ignored);
+	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &emptied);
+	if (!OidIsValid(stored->generation))
+	{
+		stored->generation = RelationGetRelFileNumber(store.relations[UNTIL]);
+		stored->reserved_at = GetXLogInsertRecPtr();
+	}
 	store.is_old_format &= keep_format;
 	store_write(&store, stored);
 	store_close(&store);
@@ -350,6 +387,7 @@ write_to_new_files(StoredState *stored, bool keep_format)
 /*
  * Gives the sequences new files that hold this state, as ALTER SEQUENCE RESTART
  * does.  So a rollback undoes this, and the transaction's later writes too.
+ * A state that was not read from the store begins a new generation.
  */
 void
 store_replace(StoredState stored)

@@ -23,11 +23,12 @@
 
 typedef struct StoredState
 {
-	Oid relfilenumber; /* changes at a reset, and with a new extension */
-	XLogRecPtr lsn;	   /* of the last change */
+	Oid generation;			/* changes at a reset, and with a new extension */
+	XLogRecPtr lsn;			/* of the last change to the pages */
+	XLogRecPtr reserved_at; /* the same, but only for changes of ours */
 	bool is_unlogged;
-	bool is_written; /* do the pages hold this, just as we would write it? */
-	bool has_lost_until; /* did setval() replace our only copy of until? */
+	bool is_written; /* false if the pages need writing even with no change */
+	bool is_lost; /* did someone overwrite a value of which we had no copy? */
 
 	bool pinned;   /* is there a layout yet? */
 	Layout layout; /* only if pinned */
