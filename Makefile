@@ -4,7 +4,7 @@ files = $(sort $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)$(1))))
 
 EXTENSION = snowflake
 DATA = snowflake--1.0.sql snowflake--1.0--2.0.sql snowflake--1.1--2.0.sql \
-	snowflake--1.1.control
+	snowflake--1.0.control snowflake--1.1.control
 DATA_built = snowflake--2.0.sql
 PGFILEDESC = "snowflake - unique, rising bigint keys"
 

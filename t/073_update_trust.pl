@@ -171,9 +171,13 @@ for my $user (qw(owner installer))
 {
 	my @as = (db => 'empty', user => $user);
 
-	is($node->sqlstate("CREATE EXTENSION snowflake VERSION '1.1'", @as), '42501', "... but $user cannot install 1.1");
-	is($node->sqlstate("CREATE EXTENSION snowflake VERSION '1.0'", @as), 'success', '... only 1.0');
-	is($node->sqlstate("ALTER EXTENSION snowflake UPDATE TO '1.1'", @as), '42501', '... and cannot update that to 1.1');
+	is($node->sqlstate("CREATE EXTENSION snowflake VERSION '$_'", @as), '42501', "... but $user cannot install $_")
+	  for '1.0', '1.1';
+
+	$node->install('1.0');
+	$node->sql('CREATE EXTENSION snowflake', @as);
+	$node->install($_) for '1.1', 'current';
+	is($node->sqlstate("ALTER EXTENSION snowflake UPDATE TO '1.1'", @as), '42501', '... nor update an earlier 1.0 to 1.1');
 	is($node->update('empty', user => $user), '', '... only to the current version');
 	$node->sql('DROP EXTENSION snowflake', @as);
 }
