@@ -9,6 +9,8 @@
 #                      other than Debian's need before version 18
 #   SNOWFLAKE_SANITIZE if set, build with ASan and UBSan; not for the TAP tests
 #   SNOWFLAKE_CONF     more lines for postgresql.conf; not for the TAP tests
+#   SNOWFLAKE_APPEND   a file to append to the script of snowflake_adopt; not with
+#                      SNOWFLAKE_INSTALL
 
 set -euo pipefail
 
@@ -168,6 +170,8 @@ build_extension() {
     else
         run_make env -j "$(nproc)" install DESTDIR="$work/stage"
         use_staged_files "$work/stage"
+        [[ -z ${SNOWFLAKE_APPEND-} ]] || cat "$SNOWFLAKE_APPEND" \
+            >>"$work/stage$("$PG_CONFIG" --sharedir)/extension/snowflake_adopt--$extension_version.sql"
     fi
 }
 
