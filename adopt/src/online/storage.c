@@ -30,6 +30,7 @@
 #include "utils/syscache.h"
 
 #include "online/match.h"
+#include "online/storage.h"
 #include "shared/compat.h"
 #include "shared/execute.h"
 #include "shared/owner.h"
@@ -61,6 +62,19 @@ update_catalog_row(Oid catalog_id, HeapTuple row)
 	table_close(catalog, RowExclusiveLock);
 }
 
+/* The constraint's table must be locked. */
+void
+set_validated(Oid constraint_id, bool is_valid)
+{
+	HeapTuple row = copy_catalog_row(CONSTROID, constraint_id);
+	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(row);
+
+	constraint->convalidated = is_valid;
+	update_catalog_row(ConstraintRelationId, row);
+	CacheInvalidateRelcacheByRelid(constraint->conrelid);
+	CommandCounterIncrement();
+}
+
 static void
 mark_not_valid(Oid oid)
 {
@@ -83,11 +97,7 @@ mark_not_valid(Oid oid)
 				 errhint("Abandon the job, and use snowflake_adopt().")));
 
 	lock_own_relation(constraint->conrelid, ShareUpdateExclusiveLock);
-
-	constraint->convalidated = false;
-	update_catalog_row(ConstraintRelationId, row);
-	CacheInvalidateRelcacheByRelid(constraint->conrelid);
-	CommandCounterIncrement();
+	set_validated(oid, false);
 }
 
 /* A foreign key has triggers on the tables at both of its ends. */
