@@ -102,7 +102,8 @@ lock_work_table(Relation table, const char *kind, LOCKMODE mode)
 	char *name = psprintf("snowflake_%s_%u", kind, RelationGetRelid(table));
 	Oid relid = get_relname_relid(name, RelationGetNamespace(table));
 
-	if (relation_owner(relid) != table->rd_rel->relowner)
+	if (relation_owner(relid) != table->rd_rel->relowner ||
+		get_rel_relkind(relid) != RELKIND_RELATION)
 		return InvalidOid;
 
 	LockRelationOid(relid, mode);
@@ -145,6 +146,27 @@ key_parameters(TriggerData *event, Oid index_id)
 	return parameters;
 }
 
+/* Only these tables are locked for each row, and watched for changes. */
+static void
+check_plan(const Capture *capture, const PlannedStmt *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->relationOids)
+	{
+		Oid relid = lfirst_oid(cell);
+
+		if ((relid != capture->relid && relid != capture->log &&
+			 relid != capture->copy) ||
+			get_rel_relkind(relid) != RELKIND_RELATION)
+			ereport(ERROR,
+					(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					 errmsg("the work tables of \"%s\" lead to relation \"%s\"",
+							get_rel_name(capture->relid), get_rel_name(relid)),
+					 errhint("Drop any rule on the work tables of the adoption.")));
+	}
+}
+
 static void
 make_plan(Capture *capture, char **arguments, ParamListInfo parameters)
 {
@@ -174,6 +196,7 @@ make_plan(Capture *capture, char **arguments, ParamListInfo parameters)
 	sql = command.isnull ? "" : TextDatumGetCString(command.value);
 	plan = plan_statement(sql, capture->relid, parameters);
 	PopActiveSnapshot();
+	check_plan(capture, plan);
 
 	/* Such a plan does without an index that later snapshots may use. */
 	capture->is_stale |= plan->transientPlan;
