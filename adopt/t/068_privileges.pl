@@ -137,6 +137,88 @@ $node->sql($ADOPT);
 is( $node->sql(
 		"SELECT convalidated, reltuples > 0 FROM pg_constraint JOIN pg_class c ON c.oid = conrelid WHERE conname = 'positive'"),
 	'f|f', 'a forged task does nothing');
+$node->sql('DROP TABLE theirs');
+
+# The owner's function runs whenever a read of the job table is planned.  At each read it forges a task
+# for another role's table, or takes that back.
+for my $phase (0, 1)
+{
+	$node->open_shop(20);
+	$node->sql('CREATE TABLE victim (id int PRIMARY KEY)');
+	$node->stop_at('copying');
+	my $job = $node->sql('SELECT job FROM snowflake_internal.online_job');
+	$node->sql(<<'SQL' =~ s/JOB/public.$job/gr =~ s/PHASE/$phase/r, user => 'shop');
+CREATE SEQUENCE reads;
+CREATE FUNCTION forge() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM JOB WHERE rel = 'public.victim'::regclass;
+    IF nextval('public.reads') % 2 = PHASE AND currval('public.reads') < 20 THEN
+        INSERT INTO JOB (id, pid, stage, rel, widened, indexes)
+        VALUES (gen_random_uuid(), pg_backend_pid(), 'prepare', 'public.victim', '{}', '{}');
+    END IF;
+END $$;
+CREATE FUNCTION on_read() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+DECLARE
+    context text;
+BEGIN
+    GET DIAGNOSTICS context = PG_CONTEXT;
+    IF context ~ 'online_tasks' AND context !~ 'forge|online_plan_job|online_report' THEN
+        PERFORM public.forge();
+    END IF;
+    RETURN 0;
+END $$;
+CREATE STATISTICS on_read ON (pid + on_read()) FROM JOB;
+SQL
+	$node->messages($ADOPT);
+	is($node->sql("SELECT last_value > 2, to_regclass('snowflake_copy_' || 'victim'::regclass::oid) FROM reads"),
+		't|', "a task that is swapped between two reads does nothing: phase $phase");
+	$node->sql('DROP TABLE victim');
+}
+
+$node->open_shop(20);
+$node->stop_at('building index 1 of 2');
+$node->sql(<<'SQL', user => 'shop');
+SELECT format($$UPDATE %s SET indexes[1] = 'ledger_orders_pkey'::regclass WHERE rel = 'orders'::regclass AND stage = 'index'$$, job)
+FROM snowflake_internal.online_job \gexec
+SQL
+like($node->adopt, qr/public.orders has changed/, "nor does one with another table's index");
+
+# A rule on a table that looks like a log must not lead the trigger to tables that it does not watch.
+$node->open_shop(20);
+$node->stop_at($LOGGING);
+$suffix = $node->sql("SELECT 'orders'::regclass::oid");
+$node->sql("CREATE TABLE elsewhere (n int); CREATE RULE r AS ON INSERT TO snowflake_log_$suffix DO INSTEAD INSERT INTO elsewhere VALUES (1)",
+	user => 'shop');
+$node->messages('DELETE FROM orders WHERE id = 1');
+is($node->sql('SELECT count(*) FROM elsewhere'), 0, 'the trigger follows no rule');
+
+# Validating a foreign key plans a query, and so runs the owner's function.
+$node->open_shop(20);
+$node->sql(<<'SQL', user => 'clerk');
+CREATE TABLE secret AS SELECT generate_series(1, 3) AS n;
+ALTER TABLE secret ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE VIEW shown AS TABLE secret;
+GRANT SELECT ON shown TO shop;
+SQL
+$node->sql(<<'SQL', user => 'shop');
+CREATE FUNCTION peek() RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+    $$BEGIN RAISE WARNING 'sees % rows', (SELECT count(*) FROM public.shown); RETURN 0; END$$;
+CREATE TABLE lines (id int);
+CREATE STATISTICS peek ON (id + peek()) FROM lines;
+ALTER TABLE lines ADD CONSTRAINT link FOREIGN KEY (id) REFERENCES orders NOT VALID;
+SQL
+my $validate = "SELECT snowflake_adopt.online_validate(oid) FROM pg_constraint WHERE conname = 'link';";
+like($node->messages($validate, user => 'shop'), qr/\A(?!.*sees 3).*sees 0 rows/s, "validating shows no other role's hidden rows");
+
+$node->sql(<<'SQL', user => 'shop');
+ALTER TABLE lines DROP CONSTRAINT link, ENABLE ROW LEVEL SECURITY;
+INSERT INTO lines SELECT CASE n WHEN 5000 THEN 0 ELSE 1 END FROM generate_series(1, 5000) n;
+ALTER TABLE lines ADD CONSTRAINT link FOREIGN KEY (id) REFERENCES orders NOT VALID, FORCE ROW LEVEL SECURITY;
+ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SQL
+is($node->sqlstate($validate, user => 'shop'), '23503', 'but it finds a hidden row that breaks the key');
+is($node->sql("DELETE FROM lines WHERE id = 0; $validate SELECT convalidated FROM pg_constraint WHERE conname = 'link'"),
+	"\nt", 'and passes once that is gone');
 
 SKIP:
 {

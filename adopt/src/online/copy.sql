@@ -68,7 +68,7 @@ CREATE FUNCTION snowflake_adopt.online_create_index(tbl regclass, kind text, ind
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid, LATERAL (
         SELECT CASE WHEN indisunique THEN 'CREATE UNIQUE INDEX' ELSE 'CREATE INDEX' END,
                online_name(tbl, kind)) AS part (verb, work_table)
-    WHERE indexrelid = index;
+    WHERE (indexrelid, indrelid) = (index, tbl);
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_create_index IS 'gives a work table one of the table''s indexes';
 

@@ -37,15 +37,15 @@ CREATE FUNCTION snowflake_adopt.online_with_toast(rels oid[]) RETURNS oid[]
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_with_toast IS 'these tables and their TOAST tables';
 
-CREATE FUNCTION snowflake_adopt.online_switch_locks(job regclass, columns snowflake_adopt.id_column[])
+CREATE FUNCTION snowflake_adopt.online_switch_locks(job regclass, tasks snowflake_adopt.online_task[],
+        columns snowflake_adopt.id_column[])
     RETURNS snowflake_adopt.adopt_lock[]
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT l FROM adopt_locks(columns) l)
         || ARRAY(SELECT (rel, 'ShareUpdateExclusiveLock')::adopt_lock
                  FROM online_valid_constraints(columns))
         || ARRAY(SELECT (locked, 'AccessExclusiveLock')::adopt_lock
-                 FROM online_tasks(job),
-                     unnest(online_with_toast(rel::oid || online_work_tables(job, suffix))) AS locked
-                 WHERE stage = 'mirror')
+                 FROM unnest(tasks),
+                     unnest(online_with_toast(rel::oid || online_work_tables(job, suffix))) AS locked)
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_switch_locks IS 'all locks that the switch needs';

@@ -58,7 +58,7 @@ BEGIN
     FOR task IN SELECT * FROM online_tasks(call.job) LOOP
         IF task.stage IN ('prepare', 'wait', 'switch') THEN
             task.stage := NULL;
-        ELSIF online_is_outdated(task) OR online_has_copy(task) AND
+        ELSIF online_is_foreign(call.job, task) OR online_is_outdated(task) OR online_has_copy(task) AND
             (task.rel, task.widened) NOT IN (SELECT * FROM online_tables(columns))
         THEN
             RAISE NOTICE 'table % has changed, so its copy is of no use', task.rel;

@@ -1,16 +1,13 @@
 
 -- snowflake_adopt_online(), and the choice of its next step
 
-CREATE FUNCTION snowflake_adopt.online_do_task(INOUT call snowflake_adopt.online_call, task snowflake_adopt.online_task)
+CREATE FUNCTION snowflake_adopt.online_work_on_copy(job regclass, task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     started timestamptz := clock_timestamp();
     is_estimated boolean := task.stage IN ('copy', 'index');
 BEGIN
     CASE task.stage
-    WHEN 'discard' THEN
-        PERFORM online_discard(call.job, task);
-        task.stage := NULL;
     WHEN 'prepare' THEN
         task := online_prepare(task);
     WHEN 'capture' THEN
@@ -23,36 +20,60 @@ BEGIN
         task := online_catch_up(task);
     WHEN 'start_mirror' THEN
         task := online_start_mirror(task);
-    WHEN 'wait' THEN
-        call := online_wait(call);
-        task.stage := CASE WHEN call.horizon IS NOT NULL THEN task.stage END;
-    WHEN 'switch' THEN
-        IF NOT online_switch(call) THEN
-            call := online_plan_job(call);
-            RETURN;
-        END IF;
-        task.stage := NULL;
-    WHEN 'analyze', 'validate' THEN
-        PERFORM online_finish(call, task);
-        task.stage := NULL;
     END CASE;
 
     IF is_estimated THEN
         task.time_spent := task.time_spent + (clock_timestamp() - started);
     END IF;
+    PERFORM online_save(job, task);
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_work_on_copy IS 'takes the next step toward a complete copy of one table';
+
+CREATE FUNCTION snowflake_adopt.online_do_task(INOUT call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[])
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    task online_task := tasks[1];
+BEGIN
+    CASE task.stage
+    WHEN 'discard' THEN
+        PERFORM online_discard(call.job, task);
+    WHEN 'wait' THEN
+        call := online_wait(call);
+        IF call.horizon IS NOT NULL THEN
+            RETURN;
+        END IF;
+    WHEN 'switch' THEN
+        IF NOT online_switch(call, ARRAY(SELECT t FROM unnest(tasks) t WHERE stage = 'mirror')) THEN
+            call := online_plan_job(call);
+            RETURN;
+        END IF;
+    WHEN 'analyze', 'validate' THEN
+        PERFORM online_finish(call, task);
+    ELSE
+        -- As the job's owner, so that online_execute and online_rows refuse any other role's table.
+        PERFORM online_rows(call.job, format('SELECT online_work_on_copy(%s, $1)', call.job::oid), task);
+        RETURN;
+    END CASE;
+
+    task.stage := NULL;
     PERFORM online_save(call.job, task);
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_do_task IS 'does as much of a task as belongs in one transaction';
+COMMENT ON FUNCTION snowflake_adopt.online_do_task IS 'does as much of the first task as belongs in one transaction';
 
+-- The job's owner can change its table at any moment, even from within our read of it.  So the tasks
+-- are read once, and the values that are checked are those that are used.
 CREATE FUNCTION snowflake_adopt.online_step(INOUT call snowflake_adopt.online_call)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
+    tasks online_task[];
     task online_task;
 BEGIN
     IF call.job IS NOT NULL THEN
         IF online_lock_job(call.job) THEN
-            SELECT * INTO task FROM online_tasks(call.job);
+            tasks := ARRAY(SELECT t FROM online_tasks(call.job) t);
+            task := tasks[1];
         END IF;
         IF task.pid IS DISTINCT FROM pg_backend_pid() THEN
             RAISE EXCEPTION 'another session has taken over or abandoned the adoption of %', call.tbl
@@ -60,20 +81,15 @@ BEGIN
         END IF;
 
         -- No DDL may come between the check below and a step that reads the table.
-        PERFORM online_lock(ARRAY[oid], 'AccessShareLock')
-        FROM pg_class WHERE oid = task.rel AND task.stage IN ('copy', 'catch_up') AND pg_has_role(relowner, 'USAGE');
+        PERFORM online_lock(ARRAY[task.rel], 'AccessShareLock')
+        WHERE task.stage IN ('copy', 'catch_up') AND NOT online_is_foreign(call.job, task);
         PERFORM online_lock(online_work_tables(call.job, task.suffix), 'AccessShareLock') WHERE task.stage = 'index';
     END IF;
 
-    IF call.job IS NULL OR EXISTS (
-        SELECT FROM online_tasks(call.job) t LEFT JOIN pg_class c ON c.oid = rel
-        WHERE online_is_outdated(t)
-           OR (stage = 'prepare' OR online_has_copy(t))
-              AND relowner IS DISTINCT FROM (SELECT relowner FROM pg_class WHERE oid = call.job))
-    THEN
+    IF call.job IS NULL OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_foreign(call.job, t) OR online_is_outdated(t)) THEN
         call := online_plan_job(call);
     ELSE
-        call := online_do_task(call, task);
+        call := online_do_task(call, tasks);
     END IF;
 
     SELECT * INTO task FROM online_tasks(call.job);

@@ -43,14 +43,14 @@ COMMENT ON FUNCTION snowflake_adopt.online_wait IS 'waits a moment for snapshots
 -- Planning takes long in a large database, so it comes before the locks.  The plan
 -- and the state of the catalogs are read with one snapshot.  If that state is the
 -- same under the locks, the plan still holds.
-CREATE FUNCTION snowflake_adopt.online_plan_switch(call snowflake_adopt.online_call,
+CREATE FUNCTION snowflake_adopt.online_plan_switch(call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[],
         OUT columns snowflake_adopt.id_column[], OUT plan snowflake_adopt.adopt_step[],
         OUT locks snowflake_adopt.adopt_lock[], OUT state text[])
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     columns := online_id_columns(call);
     plan := online_checked_plan(call, columns, notices => false);
-    locks := online_switch_locks(call.job, columns);
+    locks := online_switch_locks(call.job, tasks, columns);
     state := online_catalog_state(locks);
     RAISE SQLSTATE 'SF000';     -- gives back the weak locks that planning took
 EXCEPTION WHEN SQLSTATE 'SF000' THEN
@@ -94,10 +94,10 @@ COMMENT ON FUNCTION snowflake_adopt.online_empty_table IS 'takes the old rows fr
 
 -- Reads no row of the tables but for their largest key.  Returns false, with
 -- nothing changed, if the job no longer fits them.
-CREATE FUNCTION snowflake_adopt.online_switch(call snowflake_adopt.online_call) RETURNS boolean
+CREATE FUNCTION snowflake_adopt.online_switch(call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[])
+    RETURNS boolean
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    tasks online_task[] := ARRAY(SELECT t FROM online_tasks(call.job) t WHERE stage = 'mirror');
     task online_task;
     columns id_column[];
     plan adopt_step[];
@@ -105,7 +105,7 @@ DECLARE
     locks adopt_lock[];
     state text[];
 BEGIN
-    SELECT * INTO columns, plan, locks, state FROM online_plan_switch(call);
+    SELECT * INTO columns, plan, locks, state FROM online_plan_switch(call, tasks);
     IF ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
         <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
     THEN
