@@ -103,4 +103,22 @@ SQL
 	is($coordinator->messages('DROP TABLE t; DROP EXTENSION snowflake', db => $db), '', '... and the extension can be dropped');
 }
 
+# Under 1.0, every node has the layout in its settings, but only the coordinator has pinned it.
+ReleaseNode->install('1.0');
+for my $node (@nodes)
+{
+	$node->append_conf('postgresql.conf', 'snowflake.epoch = 1288834974657');
+	$node->restart;
+}
+new_cluster('by_settings', 'twitter');
+my @by_settings = (db => 'by_settings');
+$coordinator->sql('INSERT INTO t (tenant) VALUES (1)', @by_settings);
+ReleaseNode->install('current');
+$coordinator->update('by_settings');
+is(on_all_nodes('by_settings', "SELECT layout = 'twitter' FROM snowflake_status"),
+	't t t', 'workers keep the layout that their settings gave them under 1.0');
+$coordinator->sql("SELECT snowflake_pin('twitter'); $insert", @by_settings);
+is($coordinator->sql("SELECT count(*) FROM t WHERE snowflake_timestamp(id) > now() - interval '1 day'", @by_settings),
+	1001, '... and after a pin, old and new IDs have the right time');
+
 done_testing();
