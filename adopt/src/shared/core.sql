@@ -5,8 +5,8 @@
 -- them.  The bodies below are bound to them by OID when this script runs, and pass arguments of the
 -- exact types, so that no overload can be a better match.
 
-SELECT pg_catalog.set_config('search_path', pg_catalog.format('%s, pg_temp', extnamespace::pg_catalog.regnamespace), true)
-FROM pg_catalog.pg_extension WHERE extname OPERATOR(pg_catalog.=) 'snowflake'::pg_catalog.name;
+SELECT set_config('search_path', format('%I, pg_temp', nspname), true)
+FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'snowflake';
 
 CREATE DOMAIN snowflake_adopt.layout AS snowflake_layout;
 COMMENT ON DOMAIN snowflake_adopt.layout IS 'snowflake_layout';
