@@ -186,7 +186,7 @@ ALTER TABLE theirs OWNER TO regress_adopt_other;
 SET ROLE regress_adopt_owner;
 SELECT blockers('t');
 RESET ROLE;
-ALTER TABLE theirs ALTER t TYPE bigint;
+ALTER TABLE theirs ALTER t TYPE bigint, OWNER TO CURRENT_USER;
 DROP SCHEMA adopt_closed CASCADE;
 
 -- Row-level security hides no key from a foreign key, nor from the check.

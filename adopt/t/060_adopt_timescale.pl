@@ -30,6 +30,10 @@ $node->sql(<<~'SQL');
 	CREATE SCHEMA hashed CREATE TABLE t (id serial, at timestamptz NOT NULL);
 	SELECT create_hypertable('hashed.t', 'at', 'id', 4);
 
+	-- A call by name would prefer this to TimescaleDB's own.
+	CREATE FUNCTION set_chunk_time_interval(regclass, bigint, name) RETURNS void LANGUAGE plpgsql
+		AS $$ BEGIN RAISE 'decoy called'; END $$;
+
 	SELECT snowflake_adopt_all('public', 7);
 	SQL
 

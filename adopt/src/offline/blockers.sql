@@ -50,6 +50,30 @@ CREATE FUNCTION snowflake_adopt.adopt_table_blockers(columns snowflake_adopt.id_
     WHERE narrow AND owned AND conparentid = 0 AND NOT has_column_privilege(relowner, t.rel, t.attnum, 'REFERENCES')
 
     UNION ALL
+    -- To check it again is to plan a query on both tables, which calls the functions of their indexes
+    -- and statistics.  Those of the other table would run as the owner of the one that is widened.
+    SELECT format('%I on %s', conname, conrelid::regclass),
+        'The foreign key joins tables of two owners. Give them one owner. Or drop it, '
+        'name its column in "also", and add it again afterwards.'
+    FROM unnest(columns) c JOIN relation own USING (rel)
+        JOIN pg_constraint ON conrelid = rel AND attnum = ANY (conkey) OR confrelid = rel AND attnum = ANY (confkey)
+        JOIN relation other ON other.rel IN (conrelid, confrelid)
+    WHERE narrow AND c.owned AND contype = 'f' AND convalidated AND NOT adopt_may_become(other.relowner, own.relowner)
+
+    UNION ALL
+    SELECT format('%s.%I', stxnamespace::regnamespace, stxname),
+        format('The statistics object has another owner than %s, which must be created again. Give them one owner.', tbl)
+    FROM adopt_views(columns) JOIN relation USING (rel) JOIN pg_statistic_ext ON stxrelid = rel
+    WHERE stxowner <> relowner
+
+    UNION ALL
+    SELECT tbl, format('The view must be created again, but its owner may not create in tablespace %I. '
+        'Have CREATE granted.', spcname)
+    FROM adopt_views(columns) JOIN relation r USING (rel) LEFT JOIN pg_index ON indrelid = rel
+        JOIN pg_class part ON part.oid IN (rel, indexrelid) JOIN pg_tablespace t ON t.oid = reltablespace
+    WHERE NOT has_tablespace_privilege(r.relowner, t.oid, 'CREATE')
+
+    UNION ALL
     -- ALTER TABLE would forget it, and updates of a published table then fail.
     SELECT c.tbl, format('The partition would lose %s as its replica identity. '
         'Set that to DEFAULT or FULL, and to the new index afterwards.', i.tbl)

@@ -7,6 +7,21 @@ CREATE FUNCTION snowflake_adopt.adopt_key_range(rel oid, attname name, lowest bi
 COMMENT ON FUNCTION snowflake_adopt.adopt_key_range
     IS 'the smallest and largest value from "lowest" up, whatever row-level security hides';
 
+-- Each table is read as its own owner.  One that cannot be read so is a blocker if it has to change.
+CREATE FUNCTION snowflake_adopt.adopt_tree_range(root oid, attname name, lowest bigint,
+        OUT smallest bigint, OUT largest bigint)
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
+    WITH RECURSIVE tree(rel) AS (
+        SELECT root UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = rel
+    ), readable AS MATERIALIZED (
+        SELECT rel FROM tree JOIN relation USING (rel)
+        WHERE relkind <> 'p' AND owned AND has_schema_privilege(relowner, relnamespace, 'USAGE')
+            AND NOT pg_is_other_temp_schema(relnamespace)
+    )
+    SELECT min(range[1]), max(range[2]) FROM readable, adopt_key_range(rel, attname, lowest) AS range
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_tree_range IS 'adopt_key_range() for a table with its partitions and children';
+
 -- The status tells how far the generator is ahead, but not at which reading of the clock.  That lies
 -- between two readings of ours.  A day of an interval has 24 hours only in a zone such as UTC.
 CREATE FUNCTION snowflake_adopt.adopt_next_time(OUT earliest timestamptz, OUT latest timestamptz)
@@ -132,9 +147,8 @@ BEGIN
     END IF;
 
     FOR key IN
-        SELECT c.*, range[1] AS smallest, range[2] AS largest
-        FROM unnest(columns) c, adopt_key_range(rel, attname, 0) AS range
-        WHERE is_key AND attinhcount = 0 AND range[1] IS NOT NULL
+        SELECT * FROM unnest(columns), adopt_tree_range(rel, attname, 0)
+        WHERE is_key AND attinhcount = 0 AND smallest IS NOT NULL
     LOOP
         has_old_keys := has_old_keys OR key.smallest < bound;
         made := core_timestamp(key.largest, layout);
@@ -155,7 +169,7 @@ BEGIN
         IF key.largest >= bound AND adopt_machine_in(key.old_default) IS NULL THEN
             RETURN NEXT ('dates', NULL, key.col, format('The keys from %s up are large enough to pass for IDs, '
                 'and will read as %s to %s. If another generator made them, the newest is from %s.', bound,
-                adopt_date((adopt_key_range(key.rel, key.attname, bound))[1], layout),
+                adopt_date((adopt_tree_range(key.rel, key.attname, bound)).smallest, layout),
                 adopt_date(key.largest, layout), (adopt_guess_layouts(key.largest)).dates))::adopt_step;
         END IF;
     END LOOP;

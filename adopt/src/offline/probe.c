@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
@@ -132,7 +133,12 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	PG_RETURN_TEXT_P(cstring_to_text(verdict));
 }
 
-/* (table, column, lowest): FORCE ROW LEVEL SECURITY hides no key from this. */
+/*
+ * (table, column, lowest): FORCE ROW LEVEL SECURITY hides no key from this.
+ *
+ * Children are left out, as they may have other owners.  But ONLY would also
+ * hide the compressed rows of a TimescaleDB chunk, which has no children.
+ */
 PG_FUNCTION_INFO_V1(snowflake_adopt_key_range);
 Datum
 snowflake_adopt_key_range(PG_FUNCTION_ARGS)
@@ -145,9 +151,10 @@ snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 	lock_own_relation(relid, AccessShareLock);
 	sql =
 		psprintf("SELECT ARRAY[pg_catalog.min(k)::bigint, pg_catalog.max(k)::bigint]"
-				 " FROM (SELECT t.%s FROM %s t) t(k) WHERE k OPERATOR(pg_catalog.>=) %lld",
+				 " FROM (SELECT t.%s FROM %s %s t) t(k) WHERE k OPERATOR(pg_catalog.>=) %lld",
 				 quote_identifier(NameStr(*PG_GETARG_NAME(1))),
-				 qualified_name(relid), (long long) PG_GETARG_INT64(2));
+				 has_subclass(relid) ? "ONLY" : "", qualified_name(relid),
+				 (long long) PG_GETARG_INT64(2));
 
 	caller = become_owner_of(relid, 0);
 	range = read_statement(plan_statement(sql, relid, NULL), sql, INT8ARRAYOID);

@@ -32,10 +32,15 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_try
     IS 'adopt_evaluate(), which leaves no trace and returns its error';
 
+-- A partition's bounds include the partition keys of its ancestors, which may be another owner's code.
 CREATE FUNCTION snowflake_adopt.adopt_admits(c snowflake_adopt.id_column, id bigint, path text) RETURNS boolean
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT NOT c.relispartition OR NOT EXISTS (
-        SELECT FROM adopt_try(c, id, pg_get_partition_constraintdef(c.rel), path) WHERE verdict IN ('rejects', 'fails'))
+    SELECT CASE WHEN NOT c.relispartition THEN true
+        WHEN EXISTS (
+            SELECT FROM pg_partition_ancestors(c.rel) JOIN pg_class above ON above.oid = relid
+                JOIN pg_class own ON own.oid = c.rel JOIN pg_partitioned_table ON partrelid = relid
+            WHERE partexprs IS NOT NULL AND NOT adopt_may_become(above.relowner, own.relowner)) THEN true
+        ELSE (adopt_try(c, id, pg_get_partition_constraintdef(c.rel), path)).verdict IN ('rejects', 'fails') IS NOT TRUE END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_admits
     IS 'could a row with this ID be routed to the column''s table?';

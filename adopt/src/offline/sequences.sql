@@ -10,7 +10,7 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_steps(columns snowflake_adopt.id_
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH sequence AS (
-        SELECT tbl, seqmax, owner IS NOT NULL AND alterable AS gets_parted,
+        SELECT rel, tbl, seqmax, owner IS NOT NULL AND alterable AS gets_parted,
             -- A limit that a person chose stays, and so does the sequence of another column.
             CASE WHEN alterable AND (seqmax >= bound OR seqmax IN (32767, 2147483647) AND NOT seqcycle)
                     AND (owner IS NOT NULL OR rel NOT IN (SELECT sequence FROM column_sequence WHERE is_owner))
@@ -21,8 +21,8 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_steps(columns snowflake_adopt.id_
         WHERE NOT is_identity
     )
     SELECT 'retire',
-        concat('ALTER SEQUENCE ', tbl, CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END,
-            ' OWNED BY NONE'),
+        adopt_as_owner(rel, concat('ALTER SEQUENCE ', tbl,
+            CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END, ' OWNED BY NONE')),
         tbl, concat_ws(' ', CASE WHEN gets_parted THEN 'Ends the key''s ownership of the sequence.' END,
             CASE WHEN gets_limit
                 THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)

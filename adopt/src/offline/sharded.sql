@@ -53,6 +53,10 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_citus_steps IS 'the blockers of tables that Citus manages';
 
+CREATE FUNCTION snowflake_adopt.adopt_set_chunk_interval(schema oid, rel oid, length bigint, attname name) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_set_chunk_interval' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.adopt_set_chunk_interval IS 'TimescaleDB''s set_chunk_time_interval(), and no overload';
+
 CREATE FUNCTION snowflake_adopt.adopt_timescale_steps(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -80,8 +84,8 @@ BEGIN
                 ON format('%I.%I', direct_view_schema, direct_view_name) = rel::regclass::text
             UNION ALL
             -- An interval that suited a sequence would give nearly every new ID a chunk of its own.
-            SELECT 'chunks', format('SELECT %s.set_chunk_time_interval(%L::regclass, %s::bigint, %L::name)',
-                    extnamespace::regnamespace, tbl, week, attname),
+            SELECT 'chunks', adopt_as_owner(rel, format('SELECT snowflake_adopt.adopt_set_chunk_interval(%L, %L, %L, %L)',
+                    extnamespace, rel, week, attname)),
                 tbl, 'Makes each new chunk hold the IDs of a week.'
             FROM hyper, pg_extension, core_span(interval '7 days') AS week
             WHERE extname = 'timescaledb' AND partitioning_func IS NULL

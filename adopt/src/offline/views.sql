@@ -35,6 +35,17 @@ CREATE FUNCTION snowflake_adopt.adopt_grantee(role oid) RETURNS text
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_grantee IS 'a role of a privilege or policy as SQL';
 
+CREATE FUNCTION snowflake_adopt.adopt_check_owner(view regclass, owner oid) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_class WHERE (oid, relowner) = (view, owner)) THEN
+        RAISE object_in_use USING MESSAGE = format('view %s was renamed concurrently', view),
+            HINT = 'Find out who renamed it or its schema during the adoption, and call again.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_owner IS 'makes sure that a name still means a relation of this owner';
+
 CREATE FUNCTION snowflake_adopt.adopt_view_grants(view oid) RETURNS SETOF text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH list(attnum, attname, acl) AS (
@@ -49,10 +60,13 @@ CREATE FUNCTION snowflake_adopt.adopt_view_grants(view oid) RETURNS SETOF text
               UNION SELECT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r') AS holder(role)
         UNION ALL
         -- Who gave a right decides who can take it back, so act as that role where the session can.
+        -- The name must not have come to mean a table of that role's own.
         SELECT attnum, ordinality, CASE
             WHEN grantor <> relowner AND pg_has_role(session_user, grantor, 'MEMBER')
                 AND current_user IN (session_user, current_setting('role'))
-            THEN format('SET LOCAL ROLE %s; %s; SET LOCAL role = %L', grantor::regrole, give, current_setting('role'))
+            THEN format('%1$s; SET LOCAL ROLE %2$s; %3$s; SET LOCAL role = %4$L; %1$s',
+                format('SELECT snowflake_adopt.adopt_check_owner(%L, %L)', view::regclass, relowner),
+                grantor::regrole, give, current_setting('role'))
             ELSE adopt_as_owner(view, give) END
         FROM pg_class c, list, aclexplode(acl) WITH ORDINALITY,
             format('GRANT %s%s ON %s TO %s%s', privilege_type, ' (' || attname || ')', view::regclass,
@@ -83,11 +97,10 @@ CREATE FUNCTION snowflake_adopt.adopt_view_parts(view oid) RETURNS SETOF text
         UNION ALL
         SELECT classoid, objoid, objsubid, 'SECURITY LABEL FOR ' || quote_ident(provider), label FROM pg_seclabel
     ), command(position, text) AS (
-        -- All that has an expression is made as the view's owner.
-        SELECT 1, adopt_as_owner(view, definition) FROM part
+        SELECT 1, definition FROM part
         UNION ALL
-        SELECT 2, format('ALTER STATISTICS %1$s.%2$I OWNER TO %3$s; ALTER STATISTICS %1$s.%2$I SET STATISTICS %4$s',
-            stxnamespace::regnamespace, stxname, stxowner::regrole, coalesce(stxstattarget, -1))
+        SELECT 2, format('ALTER STATISTICS %s.%I SET STATISTICS %s',
+            stxnamespace::regnamespace, stxname, coalesce(stxstattarget, -1))
         FROM pg_statistic_ext WHERE stxrelid = view
         UNION ALL
         SELECT 2, format('ALTER INDEX %s SET TABLESPACE %I', rel::regclass, spcname)
@@ -96,8 +109,8 @@ CREATE FUNCTION snowflake_adopt.adopt_view_parts(view oid) RETURNS SETOF text
         SELECT 2, format('ALTER TABLE %s CLUSTER ON %I', view::regclass, relname)
         FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = view AND indisclustered
         UNION ALL
-        SELECT 2, adopt_as_owner(view, format('ALTER TABLE %s ALTER %s ', rel::regclass,
-            CASE rel WHEN view THEN quote_ident(attname) ELSE attnum::text END) || action)
+        SELECT 2, format('ALTER TABLE %s ALTER %s ', rel::regclass,
+            CASE rel WHEN view THEN quote_ident(attname) ELSE attnum::text END) || action
         FROM own JOIN relation USING (rel) JOIN pg_attribute ON attrelid = rel AND attnum > 0
             JOIN pg_type t ON t.oid = atttypid
             LEFT JOIN pg_attrdef ON (adrelid, adnum) = (rel, attnum),
@@ -115,7 +128,7 @@ CREATE FUNCTION snowflake_adopt.adopt_view_parts(view oid) RETURNS SETOF text
             CASE WHEN objsubid > 0 THEN 'COLUMN' ELSE upper(replace(type, ' object', '')) END, identity, text)
         FROM part JOIN note USING (classoid, objoid), pg_identify_object(classoid, objoid, objsubid)
     )
-    SELECT text FROM command WHERE text IS NOT NULL ORDER BY position, text COLLATE "C"
+    SELECT adopt_as_owner(view, text) FROM command WHERE text IS NOT NULL ORDER BY position, text COLLATE "C"
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_view_parts
     IS 'the commands that give a new view the rules, triggers, indexes, column settings and comments of this one';
@@ -152,7 +165,7 @@ CREATE FUNCTION snowflake_adopt.adopt_view_steps(columns snowflake_adopt.id_colu
         UNION ALL
         SELECT 5, depth, tbl, n, 'view', text, NULL FROM view, adopt_view_grants(rel) WITH ORDINALITY AS part(text, n)
         UNION ALL
-        SELECT 6, depth, tbl, 0, 'refresh', format('REFRESH MATERIALIZED VIEW %1$s; ANALYZE %1$s', tbl),
+        SELECT 6, depth, tbl, 0, 'refresh', adopt_as_owner(rel, format('REFRESH MATERIALIZED VIEW %1$s; ANALYZE %1$s', tbl)),
             'Fills the materialized view with what its query gives now.'
         FROM view WHERE has_rows
     )

@@ -10,8 +10,18 @@ CREATE FUNCTION snowflake_adopt.adopt_execute_as(role oid, commands text) RETURN
     AS 'MODULE_PATHNAME', 'snowflake_adopt_execute_as' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.adopt_execute_as IS 'runs commands as a role that the caller may become';
 
+CREATE FUNCTION snowflake_adopt.adopt_may_become(member oid, role oid) RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT pg_has_role(member, role,
+        CASE WHEN current_setting('server_version_num')::integer < 160000 THEN 'MEMBER' ELSE 'SET' END)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_may_become IS 'may the first role SET ROLE to the second?';
+
 -- ALTER TABLE calls the functions of constraints and indexes as whoever sent it, and even parsing a
 -- constant can call those of a domain.  The role is looked up now, as a view will be gone by then.
+--
+-- A command also finds its object by name, and an owner may give that name to another role's object
+-- meanwhile.  So no command of a plan has more rights than the owner of what it names.
 CREATE FUNCTION snowflake_adopt.adopt_as_owner(rel oid, commands text) RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT CASE WHEN pg_get_userbyid(relowner) = current_user THEN commands
