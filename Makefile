@@ -36,6 +36,7 @@ SCRIPT_PARTS = \
 	src/functions/check_keys.sql \
 	src/functions/check_servers.sql \
 	src/functions/check.sql \
+	src/functions/advance.sql \
 	src/grants.sql
 
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))

@@ -524,6 +524,18 @@ CREATE VIEW snowflake_key AS
     WHERE is_snowflake AND indisunique AND indnkeyatts = 1 AND attinhcount = 0;
 COMMENT ON VIEW snowflake_key IS 'the keys that hold snowflake IDs, by their default or their type';
 
+CREATE VIEW stored_key AS
+    WITH RECURSIVE key(rel, attname, machine) AS (
+        SELECT rel, attname, machine FROM generating_column
+        UNION
+        SELECT rel, attname, '' FROM snowflake_key WHERE (rel, attnum) NOT IN (SELECT rel, attnum FROM generating_column)
+        UNION
+        SELECT inhrelid, attname, machine FROM key JOIN pg_inherits ON inhparent = rel
+    )
+    SELECT rel, attnum, col, machine FROM key JOIN checked_column USING (rel, attname) JOIN integer_type ON type = atttypid
+    WHERE relkind = 'r' AND NOT narrow;
+COMMENT ON VIEW stored_key IS 'each table, partition or child that stores a snowflake key, with the machine id that fills it';
+
 -- A column that only owns a sequence is not filled by it.
 CREATE VIEW counting_column AS
     SELECT c.*, sequence FROM column_sequence JOIN checked_column c USING (rel, attnum)
@@ -641,9 +653,9 @@ CREATE FUNCTION snowflake_internal.check_sequences() RETURNS SETOF snowflake_int
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_sequences IS 'snowflake keys whose default went back to a sequence';
 
--- The checks of machine ids, and of the nodes of a Citus cluster.
+-- The checks of machine ids, of keys from other servers, and of the nodes of a Citus cluster.
 --
--- These are in PL/pgSQL, which looks for Citus's catalogs only when it reaches a query on them.
+-- Some are in PL/pgSQL, which looks for Citus's catalogs only when it reaches a query on them.
 
 CREATE FUNCTION snowflake_internal.check_machine_ids() RETURNS SETOF snowflake_internal.finding
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
@@ -660,7 +672,9 @@ BEGIN
     WITH generating AS (
         TABLE generating_column
     ), own AS (
-        SELECT *, rel IN (SELECT unnest(distributed)) AS is_distributed FROM generating g
+        SELECT *, rel IN (SELECT unnest(distributed)) AS is_distributed,
+            rel IN (SELECT unnest(ARRAY[srrelid, pg_partition_root(srrelid)]) FROM pg_subscription_rel) AS is_subscribed
+        FROM generating g
         WHERE NOT EXISTS (
             SELECT FROM pg_inherits JOIN generating parent ON parent.rel = inhparent
             WHERE (inhrelid, parent.attname, parent.machine) = (g.rel, g.attname, g.machine))
@@ -670,48 +684,74 @@ BEGIN
     UNION ALL
     SELECT 'literal', col, format('The default names machine id %s, %s. Change it to snowflake_id().%s', machine,
         CASE WHEN is_distributed THEN 'which Citus workers refuse'
+             WHEN is_subscribed THEN 'which the publisher of this table may use too, so that keys would collide'
              ELSE 'but that of this server is ' || server_id END,
         CASE WHEN is_distributed
              THEN ' For a distribution column, do that on every node, with citus.enable_ddl_propagation off.' END)
-    FROM own WHERE machine <> '' AND is_distributed OR machine ~ '^[0-9]+$' AND machine <> server_id::text;
+    FROM own WHERE machine <> '' AND is_distributed OR machine ~ '^[0-9]+$' AND (is_subscribed OR machine <> server_id::text);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_machine_ids IS 'defaults that lack a machine id, or name the wrong one';
 
-CREATE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF snowflake_internal.finding
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
-DECLARE
-    question text := 'SELECT pg_catalog.row_to_json(s) FROM snowflake_internal.status() s';
-    here json;
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_node') IS NULL THEN
-        RETURN;
-    END IF;
+CREATE FUNCTION snowflake_internal.holds_future_id(rel oid, attnum smallint, machine_id integer) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'snowflake_holds_future_id' LANGUAGE C VOLATILE STRICT;
+COMMENT ON FUNCTION snowflake_internal.holds_future_id IS 'does a column hold a key that this server could generate again?';
 
-    EXECUTE question INTO here;
-    RETURN QUERY
-    WITH others AS (
-        SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports, array_agg(question) AS questions
-        FROM pg_dist_node
-        WHERE isactive AND noderole = 'primary' AND groupid <> (SELECT groupid FROM pg_dist_local_group)
-    ), answer AS (
-        SELECT node_name || ':' || node_port AS node, success, result
-        FROM others, master_run_on_worker(names, ports, questions, true)
+-- Citus hides its shards unless told.
+CREATE FUNCTION snowflake_internal.check_ahead() RETURNS SETOF snowflake_internal.finding
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
+    WITH key AS MATERIALIZED (
+        SELECT *, CASE WHEN machine ~ '^[0-9]{1,9}$' THEN machine::integer ELSE (SELECT machine_id FROM status()) END AS own
+        FROM stored_key
+    )
+    SELECT DISTINCT 'ahead', col, 'This server could generate a key of the column again. Call snowflake_advance().'
+    FROM key WHERE holds_future_id(rel, attnum, own)
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_ahead IS 'keys from elsewhere that the next ID is not above';
+
+CREATE FUNCTION snowflake_internal.ask_other_nodes(question text) RETURNS TABLE (node text, success boolean, result text)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_node') IS NOT NULL THEN
+        RETURN QUERY
+        SELECT node_name || ':' || node_port, answer.success, answer.result
+        FROM (SELECT array_agg(nodename), array_agg(nodeport), array_agg(question) FROM pg_dist_node
+              WHERE isactive AND noderole = 'primary' AND groupid <> (SELECT groupid FROM pg_dist_local_group)
+             ) AS others (names, ports, questions), master_run_on_worker(names, ports, questions, true) AS answer;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.ask_other_nodes IS 'the answer of each other Citus node to a query';
+
+CREATE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF snowflake_internal.finding
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    WITH answer AS (
+        SELECT * FROM ask_other_nodes('SELECT pg_catalog.row_to_json(s) FROM (
+            SELECT *, (SELECT object FROM snowflake_internal.check_ahead() ORDER BY 1 LIMIT 1) AS ahead
+            FROM snowflake_internal.status()) s')
     ), node AS (
-        SELECT node, result::json ->> 'machine_id' AS machine, result::json ->> 'layout' AS layout
-        FROM (SELECT node, result FROM answer WHERE success UNION ALL SELECT 'this node', here::text) AS answered
+        SELECT node, fields.* FROM answer,
+            json_to_record(CASE WHEN success THEN result::json END) AS fields (machine_id integer, layout text, ahead text)
+        UNION ALL
+        SELECT 'this node', machine_id, layout::text, NULL FROM status()
     )
     SELECT 'citus', node, 'The node could not be checked: ' || result FROM answer WHERE NOT success
     UNION ALL
     SELECT 'citus', a.node, format('The node shares machine id %s with %s. Give each node its own.',
-        machine, string_agg(b.node, ', ' ORDER BY b.node))
-    FROM node a JOIN node b USING (machine) WHERE a.node NOT IN (b.node, 'this node') GROUP BY a.node, machine
+        machine_id, string_agg(b.node, ', ' ORDER BY b.node))
+    FROM node a JOIN node b USING (machine_id) WHERE a.node NOT IN (b.node, 'this node') GROUP BY a.node, machine_id
     UNION ALL
-    SELECT 'citus', node, format('The node has the layout "%s", but this node has "%s".', layout, here ->> 'layout')
-    FROM node WHERE layout <> here ->> 'layout';
-END
+    SELECT 'citus', node, 'The node has no machine id. Its snowflake_status says why.'
+    FROM node JOIN answer USING (node) WHERE success AND machine_id IS NULL
+    UNION ALL
+    SELECT 'citus', a.node, format('The node has the layout "%s", but this node has "%s".', a.layout, b.layout)
+    FROM node a JOIN node b ON b.node = 'this node' AND a.layout <> b.layout
+    UNION ALL
+    SELECT 'ahead', node, format('The node could generate a key of %s again. Call snowflake_advance().', ahead)
+    FROM node WHERE ahead IS NOT NULL
 $$;
-COMMENT ON FUNCTION snowflake_internal.check_citus_nodes IS 'Citus nodes that share a machine id or differ in layout';
+COMMENT ON FUNCTION snowflake_internal.check_citus_nodes IS 'Citus nodes whose machine id, layout or next ID is wrong';
 
 -- snowflake_check(): what is wrong, or about to go wrong, with this database's keys.
 --
@@ -729,6 +769,7 @@ CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail 
         UNION ALL SELECT * FROM check_names()
         UNION ALL SELECT * FROM check_sequences()
         UNION ALL SELECT * FROM check_machine_ids()
+        UNION ALL SELECT * FROM check_ahead()
         UNION ALL SELECT * FROM check_citus_nodes()
         UNION ALL
         SELECT 'unfinished', coalesce(tbl, job)::text, concat_ws(' ', 'An online adoption is unfinished.',
@@ -739,6 +780,58 @@ CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail 
     ORDER BY kind COLLATE "C", object COLLATE "C", detail COLLATE "C"
 $$;
 COMMENT ON FUNCTION snowflake_check() IS 'what is wrong or about to go wrong with this database''s keys';
+
+-- snowflake_advance() for all of a database's keys (advance.c)
+
+CREATE FUNCTION snowflake_internal.advance_past(rel oid, attnum smallint) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_advance_past' LANGUAGE C VOLATILE STRICT;
+COMMENT ON FUNCTION snowflake_internal.advance_past IS 'makes all later IDs exceed the keys of a column';
+
+-- Citus hides its shards unless told.
+CREATE FUNCTION snowflake_internal.advance_this_node() RETURNS bigint
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
+    -- No table has OID 0.  That call checks the caller's rights even if there are no keys.
+    SELECT max(advance_past(rel, attnum)) FROM (SELECT rel, attnum FROM stored_key UNION SELECT 0, int2 '0') AS key
+$$;
+COMMENT ON FUNCTION snowflake_internal.advance_this_node IS 'advances past the keys on this server, and returns an ID as late';
+
+CREATE FUNCTION snowflake_internal.advance_to(id bigint) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_advance' LANGUAGE C VOLATILE STRICT;
+COMMENT ON FUNCTION snowflake_internal.advance_to IS 'snowflake_advance(bigint), in a schema that nobody can rename';
+
+-- A key that one Citus node made may be stored on another, so each must pass the keys of all.
+CREATE FUNCTION snowflake_advance() RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+DECLARE
+    largest bigint := advance_this_node();
+    answer record;
+BEGIN
+    -- New connections to the workers would wait for this very transaction.
+    IF to_regclass('pg_catalog.pg_dist_node') IS NOT NULL AND EXISTS (
+        SELECT FROM pg_locks WHERE (pid, relation, mode) = (pg_backend_pid(), 'reserved_until'::regclass, 'AccessExclusiveLock'))
+    THEN
+        RAISE active_sql_transaction USING
+            MESSAGE = 'cannot advance all Citus nodes in the transaction that changes their layout',
+            HINT = 'Pass the largest ID, or commit first.';
+    END IF;
+
+    FOR round IN 1..2 LOOP
+        FOR answer IN
+            SELECT * FROM ask_other_nodes(CASE round WHEN 1 THEN 'SELECT snowflake_internal.advance_this_node()'
+                ELSE format('SELECT snowflake_internal.advance_to(%L)', largest) END)
+        LOOP
+            IF NOT answer.success THEN
+                RAISE object_not_in_prerequisite_state USING MESSAGE = format('could not advance Citus node %s', answer.node),
+                    DETAIL = answer.result, HINT = 'Remove the cause, and call again.';
+            END IF;
+            largest := greatest(largest, nullif(answer.result, '')::bigint);
+        END LOOP;
+    END LOOP;
+    PERFORM advance_to(largest);
+END
+$$;
+COMMENT ON FUNCTION snowflake_advance() IS 'makes all later IDs exceed every snowflake key of the database; not undone by a rollback';
 
 -- Who may use what, whatever ALTER DEFAULT PRIVILEGES says
 

@@ -1,4 +1,4 @@
-# The rules for a Citus node, against stand-ins for the two catalogs that the
+# The rules for a Citus node, against stand-ins for the three catalogs that the
 # extension reads.  059_citus.pl has a real cluster.
 
 use strict;
@@ -15,6 +15,7 @@ my $session = $mock->session;
 $session->query_safe('SELECT snowflake_nextval(20)');
 $mock->sql(<<'SQL');
 CREATE TABLE pg_catalog.pg_dist_local_group AS SELECT 3 AS groupid;
+CREATE TABLE pg_catalog.pg_dist_node AS SELECT 1 AS nodeid, true AS isactive, true AS hasmetadata;
 CREATE TABLE pg_catalog.pg_dist_object (classid oid, objid oid, objsubid int, PRIMARY KEY (classid, objid, objsubid));
 SQL
 is($session->query_safe("$status; SELECT snowflake_machine(snowflake_nextval())"),
@@ -28,7 +29,8 @@ like(
 is($mock->sqlstate('SET snowflake.machine_id = 7; SELECT snowflake_nextval()'),
 	'55000', '... and a number that may have come from the coordinator');
 $mock->sql('UPDATE pg_dist_local_group SET groupid = 1024');
-is($mock->sqlstate('SELECT snowflake_nextval()'), '22003', '... and a group id that is too large');
+like($mock->messages('SELECT snowflake_nextval()'), qr/ERROR:  22003: .*\nDETAIL: .*\nHINT: .*no node has as its group id/,
+	'... and a group id that is too large');
 $mock->append_conf('postgresql.conf', 'snowflake.machine_id = 7');
 $mock->restart;
 is($mock->sql($status), '7|setting|', "... but not its own configuration's number");
@@ -42,6 +44,9 @@ is($mock->sqlstate("$_ SELECT snowflake_nextval()"), '55000', "... and refuses t
   for '', 'EXPLAIN';
 $mock->sql("INSERT INTO pg_dist_object SELECT tableoid, oid, 0 FROM pg_proc WHERE proname = 'layout'");
 is($mock->sqlstate('SELECT snowflake_nextval()'), 'success', '... until Citus does');
+$mock->sql('UPDATE pg_dist_node SET hasmetadata = false');
+is($mock->sqlstate('SELECT snowflake_nextval()'), '55000', '... and every worker has its metadata');
+$mock->sql('UPDATE pg_dist_node SET hasmetadata = true');
 
 my $other = 'SET snowflake.epoch = 1288834974657;';
 $mock->sql('SELECT snowflake_reset()');
@@ -51,5 +56,20 @@ $mock->sql('UPDATE pg_dist_local_group SET groupid = 3');
 is($mock->sqlstate("SELECT snowflake_pin('twitter')"), '55000', 'a worker cannot pin a layout of its own');
 like($mock->messages("$other SELECT snowflake_nextval()"), qr/^\S+ WARNING: .*ignoring/, '... and ignores its settings');
 is($mock->sql("SELECT pinned, layout = 'default' FROM snowflake_status"), 't|t', '... for the default layout');
+
+# A worker without metadata has group 0, and lists no nodes.
+$mock->append_conf('postgresql.conf', "snowflake.machine_id = ''");
+$mock->restart;
+$mock->sql('UPDATE pg_dist_local_group SET groupid = 0; TRUNCATE pg_dist_node');
+my $task = "SET application_name = 'citus_internal gpid=10000000001';";
+like($mock->messages('SELECT snowflake_nextval()'), qr/ERROR:  55000: .*\nDETAIL: .*no metadata.*\nHINT: .*start_metadata_sync/,
+	'a node without metadata has no machine id');
+is($mock->sqlstate('SELECT snowflake_nextval(20)'), 'success', '... but takes one from its own client');
+is($mock->sqlstate("$task $_"), '55000', "... and none from Citus: $_")
+  for 'SELECT snowflake_nextval(20)', 'SET snowflake.machine_id = 7; SELECT snowflake_nextval()';
+
+$mock->sql("INSERT INTO pg_dist_object SELECT tableoid, oid, 0 FROM pg_extension WHERE extname = 'snowflake'");
+is($mock->sql($status), '0|citus|', 'a server that has only begun with Citus is machine 0');
+is($mock->sqlstate("$task SELECT snowflake_nextval()"), '55000', '... but not for a task from another');
 
 done_testing();

@@ -62,7 +62,27 @@ for (1 .. 3)
 }
 $lagging->promote;
 cmp_ok($lagging->seconds_ahead, '<', 60, 'a lag is not taken for a clock that is far behind');
+$lagging->set_clock('+' . ($offset + 75));
+is($lagging->sql('SELECT drift, problem FROM snowflake_status', db => 'idle'),
+	'00:00:00|', '... and the clock passes the estimate of a database that stays idle');
+cmp_ok($lagging->seconds_ahead(db => 'idle'), '<=', 0, '... whose first ID then has the right time');
 $lagging->stop;
+
+# Nothing uses the extension until long after the promotion, on real clocks.
+my $origin = SnowflakeNode->launch('origin', allows_streaming => 1);
+$origin->sql('SELECT snowflake_nextval(20); CREATE TABLE flush ()');
+for my $work ('SELECT', 'CREATE TABLE more (); SELECT pg_switch_wal()')
+{
+	my $late = $origin->launch_copy('late' . length $work, conf => ['snowflake.max_drift = 0']);
+
+	$origin->sql('TRUNCATE flush');
+	$origin->wait_for_catchup($late);
+	$late->promote;
+	is($late->sql("SELECT pg_sleep(4); $work; SELECT drift FROM snowflake_status") =~ s/.*\n//sr,
+		'00:00:00', "the estimate counts from the promotion, after: $work");
+	$late->stop;
+}
+$origin->stop;
 
 # A synchronous standby that is down.
 my $standby = $primary->launch_copy('sync', clock => '-1d');

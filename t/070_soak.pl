@@ -1,6 +1,6 @@
 # Writers, clock steps, kill -9 and failovers, with every ID that a client
 # received checked.  All servers have one machine id.  It runs until it has seen SOAK_IDS IDs and SOAK_FAULTS
-# faults; SOAK_SEED chooses the faults.
+# faults; SOAK_SEED chooses the faults.  A second server has SOAK_DATABASES databases.
 
 use strict;
 use warnings FATAL => 'all';
@@ -133,9 +133,48 @@ sub fail_over
 	return;
 }
 
+# Many databases take turns.  The clock is right for them, so they share no ID either.
+my $many = SnowflakeNode->launch('many', clock => '+0');
+my @databases = map { "db$_" } 1 .. $ENV{SOAK_DATABASES} // 20;
+my $strategy = $many->pg_version >= 15 ? 'STRATEGY file_copy' : '';
+$many->sql('CREATE EXTENSION snowflake', db => 'template1');
+$many->sql(join '', map { "CREATE DATABASE $_ $strategy;\n" } @databases);
+$many->stop;
+
+my $many_floor = 0;
+my $many_offset = 0;
+
+sub in_random_database
+{
+	return sprintf "\\c %s\nSELECT snowflake_nextval($machine_id) FROM generate_series(1, %d);",
+	  pick(@databases), 1 + rand 50;
+}
+
+sub write_to_many_until_crash
+{
+	my @files = map { $many->script('') } 1 .. 3;
+
+	$many->set_clock('+' . ($many_offset += 10));
+	$many->start;
+	my @writers = map { $many->spawn(join("\n", map { in_random_database() } 1 .. 100 * @databases), $_, \my $errors) } @files;
+	sleep 0.01 while grep { !-s } @files;
+	sleep @databases / 100 + rand 0.2;
+	my $drift = $many->seconds_ahead;
+	$many->crash;
+	$faults{'crashes with many databases'}++;
+	$_->finish for @writers;
+
+	($floor, $many_floor) = ($many_floor, $floor);
+	is(check_received(@files), 0, 'many databases give unique IDs, in order');
+	cmp_ok($drift, '<', 1, '... and keep to the clock');
+	($floor, $many_floor) = ($many_floor, $floor);
+	return;
+}
+
 my $round = 0;
 while ($ids < $wanted_ids || sum0(values %faults) < $wanted_faults)
 {
+	write_to_many_until_crash() if $round % 20 == 0;
 	if (++$round == 2 || rand() < 0.15)
 	{
 		fail_over();

@@ -7,37 +7,42 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
-#include "catalog/pg_proc.h"
+#include "commands/extension.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/citus.h"
 
-static bool group_id_is_known = false;
-static int32 group_id;
-static Oid group_table = InvalidOid;
+#define NO_ROW (-1)
 
-/* Is this the table that citus_group_id() read?  Needs no catalog access. */
+static bool node_is_known = false;
+static CitusNode node;
+static Oid group_table = InvalidOid;
+static Oid node_table = InvalidOid;
+
+/* Is this a table that citus_node() read?  Needs no catalog access. */
 bool
 citus_has_relation(Oid relid)
 {
-	return relid == group_table;
+	return relid == group_table || relid == node_table;
 }
 
-/* Installing Citus or joining a cluster sends an invalidation. */
+/* Installing Citus or changing a cluster sends an invalidation. */
 static void
-forget_group_id(Datum arg, Oid relid)
+forget_node(Datum arg, Oid relid)
 {
-	group_id_is_known = false;
+	node_is_known = false;
 }
 
 void
 citus_init(void)
 {
-	CacheRegisterRelcacheCallback(forget_group_id, (Datum) 0);
+	CacheRegisterRelcacheCallback(forget_node, (Datum) 0);
 }
 
 static Oid
@@ -46,23 +51,19 @@ find_relation(const char *name)
 	return get_relname_relid(name, PG_CATALOG_NAMESPACE);
 }
 
-/* The first column of the first row that matches, or -1. */
+/* The first column of the first row that matches, or NO_ROW. */
 static int32
 first_value(Oid table_oid, Oid index_oid, int nkeys, ScanKey keys)
 {
-	Relation relation;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	Relation relation = table_open(table_oid, AccessShareLock);
+	SysScanDesc scan =
+		systable_beginscan(relation, index_oid, OidIsValid(index_oid), NULL,
+						   nkeys, keys);
+	HeapTuple tuple = systable_getnext(scan);
 	bool is_null;
-	int32 value = -1;
+	int32 value = NO_ROW;
 
-	if (!OidIsValid(table_oid))
-		return value;
-
-	relation = table_open(table_oid, AccessShareLock);
-	scan = systable_beginscan(relation, index_oid, OidIsValid(index_oid), NULL,
-							  nkeys, keys);
-	if ((tuple = systable_getnext(scan)) != NULL)
+	if (tuple != NULL)
 		value = DatumGetInt32(heap_getattr(tuple, 1, RelationGetDescr(relation),
 										   &is_null));
 	systable_endscan(scan);
@@ -71,33 +72,70 @@ first_value(Oid table_oid, Oid index_oid, int nkeys, ScanKey keys)
 	return value;
 }
 
-/*
- * This node's group: NOT_CITUS, CITUS_COORDINATOR, or a number that only this
- * worker and its standbys have.
- */
-int32
-citus_group_id(void)
-{
-	if (unlikely(!group_id_is_known))
-	{
-		group_table = find_relation("pg_dist_local_group");
-		group_id = first_value(group_table, InvalidOid, 0, NULL);
-		group_id_is_known = true;
-	}
-	return group_id;
-}
-
-/* Does Citus copy this function to every worker, later ones too? */
+/* Does Citus copy this object to every worker, later ones too? */
 bool
-citus_distributes_function(Oid function)
+citus_distributes(Oid class, Oid object)
 {
 	ScanKeyData keys[2];
 
 	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(ProcedureRelationId));
+				ObjectIdGetDatum(class));
 	ScanKeyInit(&keys[1], 2, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(function));
+				ObjectIdGetDatum(object));
 
 	return first_value(find_relation("pg_dist_object"),
-					   find_relation("pg_dist_object_pkey"), 2, keys) != -1;
+					   find_relation("pg_dist_object_pkey"), 2, keys) != NO_ROW;
+}
+
+static bool
+lists_unsynced_worker(void)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], get_attnum(node_table, "isactive"),
+				BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
+	ScanKeyInit(&keys[1], get_attnum(node_table, "hasmetadata"),
+				BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(false));
+
+	return first_value(node_table, InvalidOid, 2, keys) != NO_ROW;
+}
+
+static CitusNode
+read_node(void)
+{
+	int32 group_id;
+
+	group_table = find_relation("pg_dist_local_group");
+	if (!OidIsValid(group_table))
+		return (CitusNode){CITUS_ABSENT, NO_ROW};
+
+	node_table = find_relation("pg_dist_node");
+	group_id = first_value(group_table, InvalidOid, 0, NULL);
+	if (group_id != 0 || first_value(node_table, InvalidOid, 0, NULL) != NO_ROW)
+		return (CitusNode){group_id == 0 ? CITUS_COORDINATOR : CITUS_WORKER,
+						   group_id, lists_unsynced_worker()};
+
+	/*
+	 * A worker without metadata has group 0 and lists no nodes, just like a server
+	 * that has only begun with Citus.  But only a worker gets connections from
+	 * Citus, and only the other has a record of CREATE EXTENSION.
+	 */
+	if (strncmp(application_name, "citus_", strlen("citus_")) == 0)
+		return (CitusNode){CITUS_WORKER, NO_ROW};
+	if (!citus_distributes(ExtensionRelationId,
+						   get_extension_oid("snowflake", true)))
+		group_id = NO_ROW;
+	return (CitusNode){CITUS_COORDINATOR, group_id};
+}
+
+/* This server's place in a Citus cluster. */
+const CitusNode *
+citus_node(void)
+{
+	if (unlikely(!node_is_known))
+	{
+		node = read_node();
+		node_is_known = true;
+	}
+	return &node;
 }

@@ -101,7 +101,8 @@ create_named_segment(const char *path, const char *name, size_t size,
 	FILE *file;
 
 	strlcpy(address, name, SEGMENT_HEADER_SIZE);
-	init(address + SEGMENT_HEADER_SIZE);
+	if (init != NULL)
+		init(address + SEGMENT_HEADER_SIZE);
 
 	file = AllocateFile(path, PG_BINARY_W);
 	if (file == NULL || fwrite(&handle, sizeof(handle), 1, file) != 1 ||

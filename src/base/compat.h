@@ -66,6 +66,7 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #define RelationGetRelFileNumber(relation) ((relation)->rd_node.relNode)
 
+#define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 #define guc_malloc(elevel, size) malloc(size)
 #define ereturn(context, dummy_value, ...) ereport(ERROR, __VA_ARGS__)
 

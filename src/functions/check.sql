@@ -15,6 +15,7 @@ CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail 
         UNION ALL SELECT * FROM check_names()
         UNION ALL SELECT * FROM check_sequences()
         UNION ALL SELECT * FROM check_machine_ids()
+        UNION ALL SELECT * FROM check_ahead()
         UNION ALL SELECT * FROM check_citus_nodes()
         UNION ALL
         SELECT 'unfinished', coalesce(tbl, job)::text, concat_ws(' ', 'An online adoption is unfinished.',

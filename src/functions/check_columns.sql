@@ -38,6 +38,18 @@ CREATE VIEW snowflake_key AS
     WHERE is_snowflake AND indisunique AND indnkeyatts = 1 AND attinhcount = 0;
 COMMENT ON VIEW snowflake_key IS 'the keys that hold snowflake IDs, by their default or their type';
 
+CREATE VIEW stored_key AS
+    WITH RECURSIVE key(rel, attname, machine) AS (
+        SELECT rel, attname, machine FROM generating_column
+        UNION
+        SELECT rel, attname, '' FROM snowflake_key WHERE (rel, attnum) NOT IN (SELECT rel, attnum FROM generating_column)
+        UNION
+        SELECT inhrelid, attname, machine FROM key JOIN pg_inherits ON inhparent = rel
+    )
+    SELECT rel, attnum, col, machine FROM key JOIN checked_column USING (rel, attname) JOIN integer_type ON type = atttypid
+    WHERE relkind = 'r' AND NOT narrow;
+COMMENT ON VIEW stored_key IS 'each table, partition or child that stores a snowflake key, with the machine id that fills it';
+
 -- A column that only owns a sequence is not filled by it.
 CREATE VIEW counting_column AS
     SELECT c.*, sequence FROM column_sequence JOIN checked_column c USING (rel, attnum)

@@ -1,52 +1,31 @@
 /*
  * check_peek.c
- *	  The two things that snowflake_check() must read outside the catalogs.
+ *	  What snowflake_check() must read outside the catalogs.
  *
  * SQL would keep a lock on each relation until the transaction ends, and so
  * overflow the lock table in a large database.  It would also wait behind a
  * migration.  Here a relation is locked for a moment, or skipped if it is busy.
  *
  * A monitoring role has no rights on these relations.  So the functions check
- * none, but they take no values to compare with, and give only coarse answers.
+ * none, but they take no keys to compare with, and give only coarse answers.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/relation.h"
-#include "access/stratnum.h"
-#include "access/xlog.h"
 #include "catalog/index.h"
-#include "catalog/pg_opfamily.h"
 #include "catalog/pg_sequence.h"
-#include "catalog/pg_type.h"
 #include "commands/sequence.h"
-#include "storage/lmgr.h"
-#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "generator/clock.h"
+#include "functions/keys.h"
+#include "generator/counter.h"
+#include "generator/first_layout.h"
 #include "generator/reservation.h"
 
-/* Returns NULL if the relation is gone, or cannot be read right now. */
-static Relation
-try_open(Oid relid)
-{
-	Relation relation;
-
-	if (!ConditionalLockRelationOid(relid, AccessShareLock))
-		return NULL;
-
-	relation = try_relation_open(relid, AccessShareLock);
-	UnlockRelationOid(relid, AccessShareLock);
-
-	if (relation == NULL || RelationIsPermanent(relation) ||
-		!(RELATION_IS_OTHER_TEMP(relation) || RecoveryInProgress()))
-		return relation;
-
-	relation_close(relation, AccessShareLock);
-	return NULL;
-}
+/* Keys that are ahead of the clock may be another server's, or not be indexed. */
+#define MAX_ROWS_TO_READ 200
 
 /* How far value has gone on the sequence's way from zero to its last value. */
 static double
@@ -74,7 +53,7 @@ PG_FUNCTION_INFO_V1(snowflake_percent_used);
 Datum
 snowflake_percent_used(PG_FUNCTION_ARGS)
 {
-	Relation sequence = try_open(PG_GETARG_OID(0));
+	Relation sequence = open_unless_busy(PG_GETARG_OID(0));
 	HeapTuple options;
 	double used = 0;
 
@@ -103,39 +82,6 @@ snowflake_percent_used(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32((int32) (used * 100));
 }
 
-/* Is it a usable B-tree whose first column is a plain column of 64-bit integers? */
-static bool
-leads_with_bigint(Relation index)
-{
-	return index->rd_rel->relkind == RELKIND_INDEX &&
-		   index->rd_index->indisvalid &&
-		   index->rd_index->indkey.values[0] > 0 &&
-		   index->rd_opfamily[0] == INTEGER_BTREE_FAM_OID &&
-		   index->rd_opcintype[0] == INT8OID;
-}
-
-static bool
-has_key_between(Relation table, Relation index, int64 low, int64 high)
-{
-	AttrNumber column = index->rd_index->indkey.values[0];
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	bool found;
-
-	ScanKeyInit(&keys[0], column, BTGreaterEqualStrategyNumber, F_INT8GE,
-				Int64GetDatum(low));
-	ScanKeyInit(&keys[1], column, BTLessStrategyNumber, F_INT8LT,
-				Int64GetDatum(high));
-
-	scan = systable_beginscan_ordered(table, index, GetActiveSnapshot(),
-									  lengthof(keys), keys);
-	found =
-		HeapTupleIsValid(systable_getnext_ordered(scan, ForwardScanDirection));
-	systable_endscan_ordered(scan);
-
-	return found;
-}
-
 /* Does this index hold a key that looks as if our generator made it? */
 PG_FUNCTION_INFO_V1(snowflake_holds_ids);
 Datum
@@ -147,14 +93,47 @@ snowflake_holds_ids(PG_FUNCTION_ARGS)
 					layout_compose(&layout, latest_ms, 0, 0) :
 					0;
 	Oid table_oid = IndexGetRelation(PG_GETARG_OID(0), true);
-	Relation table = OidIsValid(table_oid) ? try_open(table_oid) : NULL;
-	Relation index = table ? try_open(PG_GETARG_OID(0)) : NULL;
-	bool found = index && leads_with_bigint(index) &&
-				 has_key_between(table, index, MAX_FIRST_DATED_ID, end);
+	Relation table = OidIsValid(table_oid) ? open_unless_busy(table_oid) : NULL;
+	Relation index = table ? open_unless_busy(PG_GETARG_OID(0)) : NULL;
+	KeySearch search = {.low = MAX_FIRST_DATED_ID, .high = end};
+	bool found = index && index_orders_ids(index) &&
+				 largest_key_in_index(table, index, &search) != NO_KEY;
 
 	if (index)
 		relation_close(index, AccessShareLock);
 	if (table)
 		relation_close(table, AccessShareLock);
+	PG_RETURN_BOOL(found);
+}
+
+/* (table, column, machine id): does it hold a key that we could generate again? */
+PG_FUNCTION_INFO_V1(snowflake_holds_future_id);
+Datum
+snowflake_holds_future_id(PG_FUNCTION_ARGS)
+{
+	StoredState stored = store_read();
+	KeySearch search = {.high = PG_INT64_MAX,
+						.layout = &stored.layout,
+						.machine_id = PG_GETARG_INT32(2),
+						.max_rows = MAX_ROWS_TO_READ};
+	Relation table;
+	Position next;
+	bool found;
+
+	if (!stored.pinned && first_layout_try(&stored.layout) != NULL)
+		PG_RETURN_BOOL(false);
+
+	/* Our snapshot is older than this, so it sees no key of ours from here on. */
+	next = counter_status(&stored).next;
+	if (!layout_holds_ms(&stored.layout, next.ms) ||
+		!field_fits(search.machine_id, stored.layout.machine_bits) ||
+		(table = open_unless_busy(PG_GETARG_OID(0))) == NULL)
+		PG_RETURN_BOOL(false);
+
+	search.low =
+		layout_pack(&stored.layout, next.ms, search.machine_id, next.sequence);
+	found = largest_key(table, PG_GETARG_INT16(1), &search) != NO_KEY;
+	relation_close(table, AccessShareLock);
+
 	PG_RETURN_BOOL(found);
 }

@@ -1,7 +1,7 @@
 
--- The checks of machine ids, and of the nodes of a Citus cluster.
+-- The checks of machine ids, of keys from other servers, and of the nodes of a Citus cluster.
 --
--- These are in PL/pgSQL, which looks for Citus's catalogs only when it reaches a query on them.
+-- Some are in PL/pgSQL, which looks for Citus's catalogs only when it reaches a query on them.
 
 CREATE FUNCTION snowflake_internal.check_machine_ids() RETURNS SETOF snowflake_internal.finding
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
@@ -18,7 +18,9 @@ BEGIN
     WITH generating AS (
         TABLE generating_column
     ), own AS (
-        SELECT *, rel IN (SELECT unnest(distributed)) AS is_distributed FROM generating g
+        SELECT *, rel IN (SELECT unnest(distributed)) AS is_distributed,
+            rel IN (SELECT unnest(ARRAY[srrelid, pg_partition_root(srrelid)]) FROM pg_subscription_rel) AS is_subscribed
+        FROM generating g
         WHERE NOT EXISTS (
             SELECT FROM pg_inherits JOIN generating parent ON parent.rel = inhparent
             WHERE (inhrelid, parent.attname, parent.machine) = (g.rel, g.attname, g.machine))
@@ -28,45 +30,71 @@ BEGIN
     UNION ALL
     SELECT 'literal', col, format('The default names machine id %s, %s. Change it to snowflake_id().%s', machine,
         CASE WHEN is_distributed THEN 'which Citus workers refuse'
+             WHEN is_subscribed THEN 'which the publisher of this table may use too, so that keys would collide'
              ELSE 'but that of this server is ' || server_id END,
         CASE WHEN is_distributed
              THEN ' For a distribution column, do that on every node, with citus.enable_ddl_propagation off.' END)
-    FROM own WHERE machine <> '' AND is_distributed OR machine ~ '^[0-9]+$' AND machine <> server_id::text;
+    FROM own WHERE machine <> '' AND is_distributed OR machine ~ '^[0-9]+$' AND (is_subscribed OR machine <> server_id::text);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_machine_ids IS 'defaults that lack a machine id, or name the wrong one';
 
-CREATE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF snowflake_internal.finding
-    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
-DECLARE
-    question text := 'SELECT pg_catalog.row_to_json(s) FROM snowflake_internal.status() s';
-    here json;
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_node') IS NULL THEN
-        RETURN;
-    END IF;
+CREATE FUNCTION snowflake_internal.holds_future_id(rel oid, attnum smallint, machine_id integer) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'snowflake_holds_future_id' LANGUAGE C VOLATILE STRICT;
+COMMENT ON FUNCTION snowflake_internal.holds_future_id IS 'does a column hold a key that this server could generate again?';
 
-    EXECUTE question INTO here;
-    RETURN QUERY
-    WITH others AS (
-        SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports, array_agg(question) AS questions
-        FROM pg_dist_node
-        WHERE isactive AND noderole = 'primary' AND groupid <> (SELECT groupid FROM pg_dist_local_group)
-    ), answer AS (
-        SELECT node_name || ':' || node_port AS node, success, result
-        FROM others, master_run_on_worker(names, ports, questions, true)
+-- Citus hides its shards unless told.
+CREATE FUNCTION snowflake_internal.check_ahead() RETURNS SETOF snowflake_internal.finding
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
+    WITH key AS MATERIALIZED (
+        SELECT *, CASE WHEN machine ~ '^[0-9]{1,9}$' THEN machine::integer ELSE (SELECT machine_id FROM status()) END AS own
+        FROM stored_key
+    )
+    SELECT DISTINCT 'ahead', col, 'This server could generate a key of the column again. Call snowflake_advance().'
+    FROM key WHERE holds_future_id(rel, attnum, own)
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_ahead IS 'keys from elsewhere that the next ID is not above';
+
+CREATE FUNCTION snowflake_internal.ask_other_nodes(question text) RETURNS TABLE (node text, success boolean, result text)
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_node') IS NOT NULL THEN
+        RETURN QUERY
+        SELECT node_name || ':' || node_port, answer.success, answer.result
+        FROM (SELECT array_agg(nodename), array_agg(nodeport), array_agg(question) FROM pg_dist_node
+              WHERE isactive AND noderole = 'primary' AND groupid <> (SELECT groupid FROM pg_dist_local_group)
+             ) AS others (names, ports, questions), master_run_on_worker(names, ports, questions, true) AS answer;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.ask_other_nodes IS 'the answer of each other Citus node to a query';
+
+CREATE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF snowflake_internal.finding
+    LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    WITH answer AS (
+        SELECT * FROM ask_other_nodes('SELECT pg_catalog.row_to_json(s) FROM (
+            SELECT *, (SELECT object FROM snowflake_internal.check_ahead() ORDER BY 1 LIMIT 1) AS ahead
+            FROM snowflake_internal.status()) s')
     ), node AS (
-        SELECT node, result::json ->> 'machine_id' AS machine, result::json ->> 'layout' AS layout
-        FROM (SELECT node, result FROM answer WHERE success UNION ALL SELECT 'this node', here::text) AS answered
+        SELECT node, fields.* FROM answer,
+            json_to_record(CASE WHEN success THEN result::json END) AS fields (machine_id integer, layout text, ahead text)
+        UNION ALL
+        SELECT 'this node', machine_id, layout::text, NULL FROM status()
     )
     SELECT 'citus', node, 'The node could not be checked: ' || result FROM answer WHERE NOT success
     UNION ALL
     SELECT 'citus', a.node, format('The node shares machine id %s with %s. Give each node its own.',
-        machine, string_agg(b.node, ', ' ORDER BY b.node))
-    FROM node a JOIN node b USING (machine) WHERE a.node NOT IN (b.node, 'this node') GROUP BY a.node, machine
+        machine_id, string_agg(b.node, ', ' ORDER BY b.node))
+    FROM node a JOIN node b USING (machine_id) WHERE a.node NOT IN (b.node, 'this node') GROUP BY a.node, machine_id
     UNION ALL
-    SELECT 'citus', node, format('The node has the layout "%s", but this node has "%s".', layout, here ->> 'layout')
-    FROM node WHERE layout <> here ->> 'layout';
-END
+    SELECT 'citus', node, 'The node has no machine id. Its snowflake_status says why.'
+    FROM node JOIN answer USING (node) WHERE success AND machine_id IS NULL
+    UNION ALL
+    SELECT 'citus', a.node, format('The node has the layout "%s", but this node has "%s".', a.layout, b.layout)
+    FROM node a JOIN node b ON b.node = 'this node' AND a.layout <> b.layout
+    UNION ALL
+    SELECT 'ahead', node, format('The node could generate a key of %s again. Call snowflake_advance().', ahead)
+    FROM node WHERE ahead IS NOT NULL
 $$;
-COMMENT ON FUNCTION snowflake_internal.check_citus_nodes IS 'Citus nodes that share a machine id or differ in layout';
+COMMENT ON FUNCTION snowflake_internal.check_citus_nodes IS 'Citus nodes whose machine id, layout or next ID is wrong';

@@ -1,6 +1,6 @@
 /*
  * pin.c
- *	  snowflake_pin() and snowflake_advance().
+ *	  snowflake_pin().
  */
 #include "postgres.h"
 
@@ -53,7 +53,7 @@ check_choice(const Layout *layout)
 }
 
 /* A layout that this transaction's reset forgot may always come back. */
-static void
+void
 check_new_layout(const Layout *layout)
 {
 	StoredState before = reset_state_before();
@@ -115,55 +115,6 @@ snowflake_pin(PG_FUNCTION_ARGS)
 				 errhint("Pass a layout, as in snowflake_pin('default').")));
 	wanted = PG_GETARG_LAYOUT(0);
 	pin(&wanted);
-
-	PG_RETURN_VOID();
-}
-
-/* One wrong ID must not spend years of the layout. */
-static bool
-is_within_a_day(const Layout *layout, int64 id)
-{
-	StoredState stored = store_read();
-	int64 ms = layout_ms_of(layout, id);
-
-	return ms < stored.until ||
-		   ms <= counter_status(&stored).now + MAX_ADVANCE_MS;
-}
-
-/* Does nothing for NULL, so that max(id) of an empty table may be passed. */
-PG_FUNCTION_INFO_V1(snowflake_advance);
-Datum
-snowflake_advance(PG_FUNCTION_ARGS)
-{
-	int64 id = PG_ARGISNULL(0) ? 0 : checked_id(PG_GETARG_INT64(0));
-	int64 unseen = reset_id_above_unseen_rows();
-	Layout layout;
-
-	if (PG_ARGISNULL(0) && unseen == 0)
-		PG_RETURN_VOID();
-
-	check_owns_database("snowflake_advance()");
-	layout = reservation_layout();
-	if (!is_within_a_day(&layout, id))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("snowflake ID %lld is more than a day ahead of the clock",
-						(long long) id),
-				 errdetail("Its time is %s under the layout \"%s\".",
-						   ms_to_cstring(layout_ms_of(&layout, id)),
-						   layout_to_cstring(&layout)),
-				 errhint("Check the server's clock. If the ID comes from a generator with an older epoch, pin that generator's layout.")));
-	if (is_within_a_day(&layout, unseen))
-		id = Max(id, unseen);
-
-	if (!reservation_known()->pinned)
-	{
-		citus_check_layout(&(StoredState){0});
-		check_new_layout(&layout);
-	}
-
-	/* Skip its whole millisecond, so that every machine id lands above it. */
-	reservation_advance(&layout, layout_ms_of(&layout, id) + 1);
 
 	PG_RETURN_VOID();
 }

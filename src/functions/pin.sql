@@ -1,5 +1,5 @@
 
--- Changing the stored state (pin.c, reset.c)
+-- Changing the stored state (pin.c, advance.c, reset.c)
 
 CREATE FUNCTION snowflake_pin(layout snowflake_layout) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;

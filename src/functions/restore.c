@@ -91,13 +91,13 @@ check_may_restore(const Layout *layout, int64 until)
 
 	if (!counter_is_far_ahead(until, counter.now))
 		return;
-	if (until > Max(stored.until, counter.next_ms))
+	if (until > Max(stored.until, counter.next.ms))
 		refuse_change(psprintf("The dump would move the time of new IDs ahead to %s.",
 							   ms_to_cstring(until)));
 
 	/* Take as long as generating would, or a loop of restores could outrun time. */
 	DirectFunctionCall1(pg_sleep,
-						Float8GetDatum((double) (until - counter.next_ms) /
+						Float8GetDatum((double) (until - counter.next.ms) /
 									   MS_PER_SECOND));
 }
 
@@ -107,7 +107,7 @@ warn_of_lead(int64 until)
 	StoredState stored = store_read();
 	CounterStatus counter = counter_status(&stored);
 
-	if (until > counter.next_ms + SURPRISING_LEAD_MS)
+	if (until > counter.next.ms + SURPRISING_LEAD_MS)
 		ereport(WARNING,
 				(errcode(ERRCODE_WARNING),
 				 errmsg("the snowflake IDs of the restored database are %lld days ahead of the clock",

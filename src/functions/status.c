@@ -47,11 +47,11 @@ clock_problem(const CounterStatus *status)
 {
 	if (status->clock_has_leapt)
 		return psprintf("The clock has leapt ahead by more than a year. Until it returns or the server restarts, IDs ignore it and run on from %s.",
-						ms_to_cstring(status->next_ms));
-	if (!counter_is_far_ahead(status->next_ms, status->now))
+						ms_to_cstring(status->next.ms));
+	if (!counter_is_far_ahead(status->next.ms, status->now))
 		return NULL;
 	return psprintf("The clock is far behind the IDs, whose time runs on from %s.",
-					ms_to_cstring(status->next_ms));
+					ms_to_cstring(status->next.ms));
 }
 
 static const char *
@@ -89,7 +89,7 @@ list_problems(const StoredState *stored, const CounterStatus *status)
 {
 	const char *problems[] = {
 		store_problem(stored),
-		lifetime_problem(&stored->layout, status->next_ms),
+		lifetime_problem(&stored->layout, status->next.ms),
 		clock_problem(status),
 		stored->pinned ? layout_settings_conflict(&stored->layout) : NULL,
 		machine_id_look_up(&stored->layout).problem,
@@ -133,7 +133,7 @@ snowflake_status(PG_FUNCTION_ARGS)
 	values[COLUMN_RESERVED_UNTIL] =
 		TimestampTzGetDatum(ms_to_timestamp(stored.until));
 	nulls[COLUMN_RESERVED_UNTIL] = stored.until == 0;
-	values[COLUMN_DRIFT] = ms_to_interval_datum(status.next_ms - status.now);
+	values[COLUMN_DRIFT] = ms_to_interval_datum(status.next.ms - status.now);
 	values[COLUMN_CLOCK_REGRESSIONS] = Int64GetDatum(status.clock_regressions);
 	values[COLUMN_WAITS] = Int64GetDatum(status.waits);
 	values[COLUMN_PROBLEM] = CStringGetTextDatum(problem ? problem : "");

@@ -8,8 +8,7 @@
  * rule of its own.
  *
  * Every batch lies below the database's reservation, and a new counter starts
- * at the reservation.  So a counter may be lost at any time, to a crash or to
- * another database that needs its slot.
+ * at the reservation.  So a counter may be lost at any time.
  */
 #include "postgres.h"
 
@@ -40,6 +39,14 @@
  */
 #define SHARED_LIMIT_MS (DEFAULT_MAX_DRIFT_MS + DRIFT_MARGIN_MS)
 
+/* Does all that is slow, and so must not wait until the store's pages are locked. */
+void
+counter_prepare(void)
+{
+	shared_attach();
+	promotion_look_up_time();
+}
+
 /*
  * Takes the lock and returns the time.  Readings under the lock are in order,
  * so one that is lower than the last is a true step back.
@@ -68,23 +75,23 @@ unlock(void)
 				 errhint("Correct the clock. If it is right, restart the server.")));
 }
 
-static void
-note_use(Counter *counter)
+/* Returns the new count.  The lock makes an atomic addition needless. */
+static uint64
+count_use(void)
 {
-	/* The lock makes an atomic addition needless. */
+	uint64 uses = pg_atomic_read_u64(&shared_state()->uses) + 1;
+
 	Assert(LWLockHeldByMe(&shared_state()->lock));
-	counter->last_use = pg_atomic_read_u64(&shared_state()->uses) + 1;
-	pg_atomic_write_u64(&shared_state()->uses, counter->last_use);
+	pg_atomic_write_u64(&shared_state()->uses, uses);
+	return uses;
 }
 
 static Counter *
 find_counter(const StoredState *stored)
 {
-	Counter *slot = shared_find_slot();
+	Counter *counter = shared_counter();
 
-	if (slot->database == MyDatabaseId && slot->generation == stored->generation)
-		return slot;
-	return NULL;
+	return counter->generation == stored->generation ? counter : NULL;
 }
 
 static bool
@@ -152,23 +159,23 @@ first_position(int64 ms, const Layout *layout)
 
 /* Where a counter starts that knows only what is stored. */
 static Position
-starting_position(const StoredState *stored, int64 now)
+starting_position(const StoredState *stored)
 {
-	return first_position(promotion_first_safe_ms(stored, now),
-						  &stored->layout);
+	return first_position(promotion_first_safe_ms(stored), &stored->layout);
 }
 
 /* Finds or makes the counter for what the locked store holds. */
 static Counter *
-load_counter(const StoredState *stored, int64 now)
+load_counter(const StoredState *stored)
 {
 	Counter *counter = find_counter(stored);
 
 	if (counter == NULL)
 	{
-		counter = shared_find_slot();
+		counter = shared_counter();
 		*counter = (Counter){
 			.database = MyDatabaseId,
+			.connections = counter->connections,
 			.generation = stored->generation,
 			.until = -1,
 			.max_lead_us = PG_INT64_MIN,
@@ -181,9 +188,9 @@ load_counter(const StoredState *stored, int64 now)
 	 * The value tells the two apart, since a reservation only rises.
 	 */
 	if (counter->until != stored->until)
-		raise_counter(counter, starting_position(stored, now));
+		raise_counter(counter, starting_position(stored));
 	counter->until = stored->until;
-	note_use(counter);
+	count_use();
 
 	return counter;
 }
@@ -263,12 +270,11 @@ cut_batch(Counter *counter, const StoredState *durable, int length, int64 now,
 	if (first.ms > counter->next.ms && !may_move_on(counter, first.ms, now))
 		return TAKE_WAIT;
 
-	note_use(counter);
 	*batch = (Batch){
 		.ms = first.ms,
 		.next = first.sequence,
 		.end = Min(first.sequence + length, 1 << layout->sequence_bits),
-		.uses = counter->last_use,
+		.uses = count_use(),
 	};
 	Assert(batch->next < batch->end);
 	counter->next = (Position){batch->ms, batch->end};
@@ -366,7 +372,7 @@ counter_reserve(const StoredState *stored, int64 slack)
 	 */
 	if (counter == NULL || counter->until > stored->until ||
 		next_ms(counter, layout, now) + slack >= counter->until)
-		counter = load_counter(stored, now);
+		counter = load_counter(stored);
 
 	ms = next_ms(counter, layout, now);
 	if (ms + slack >= counter->until && layout_holds_ms(layout, ms))
@@ -407,7 +413,8 @@ counter_advance(const StoredState *stored, int64 ms)
 	int64 until = Max(stored->until, ms);
 	Counter *counter;
 
-	counter = load_counter(stored, lock_and_read_clock(stored));
+	lock_and_read_clock(stored);
+	counter = load_counter(stored);
 	raise_counter(counter, (Position){ms, 0});
 	counter->until = until;
 	unlock();
@@ -419,20 +426,21 @@ counter_advance(const StoredState *stored, int64 ms)
 CounterStatus
 counter_status(const StoredState *stored)
 {
-	int64 now = lock_and_read_clock(stored);
-	const Counter *counter = find_counter(stored);
-	Position unused = counter ? counter->next : starting_position(stored, now);
-	CounterStatus status = {
-		.now = now,
-		.clock_has_leapt = shared_state()->clock.has_leapt,
-		.clock_regressions = shared_state()->clock.regressions,
-		.waits = shared_state()->waits,
-	};
+	CounterStatus status;
+	const Counter *counter;
+	Position unused;
 
-	unused = past_other_databases(unused, &stored->layout, now);
+	counter_prepare();
+	status.now = lock_and_read_clock(stored);
+	status.clock_has_leapt = shared_state()->clock.has_leapt;
+	status.clock_regressions = shared_state()->clock.regressions;
+	status.waits = shared_state()->waits;
+
+	counter = find_counter(stored);
+	unused = counter ? counter->next : starting_position(stored);
+	unused = past_other_databases(unused, &stored->layout, status.now);
 	unlock();
 
-	status.next_ms = next_position(unused, &stored->layout, now).ms;
-
+	status.next = next_position(unused, &stored->layout, status.now);
 	return status;
 }

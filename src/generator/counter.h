@@ -27,12 +27,13 @@ typedef enum TakeResult
 typedef struct CounterStatus
 {
 	int64 now;
-	int64 next_ms; /* the time that an ID generated now would have */
+	Position next; /* of an ID that is generated now */
 	bool clock_has_leapt;
 	int64 clock_regressions;
 	int64 waits;
 } CounterStatus;
 
+extern void counter_prepare(void);
 extern TakeResult counter_take(const StoredState *durable, int length,
 							   Batch *batch);
 extern void counter_wait(bool is_first);

@@ -64,11 +64,15 @@ undeclared_layout_problem(const StoredState *stored)
 	{
 		const char *mistyped;
 
-		if (citus_group_id() != CITUS_COORDINATOR)
+		if (citus_node()->role != CITUS_COORDINATOR)
 			return NULL;
 		if ((mistyped = layout_settings_try_parse(&layout)) != NULL)
 			return mistyped;
 	}
+
+	/* Citus gives a new worker the declaration only along with its metadata. */
+	if (citus_node()->has_unsynced_worker && !layout_is_default(&layout))
+		return "A Citus worker has no metadata, and so may lack the layout. Call start_metadata_sync_to_all_nodes().";
 
 	if (!declaration_is_missing(&layout))
 		return NULL;
@@ -92,5 +96,5 @@ citus_check_layout(const StoredState *stored)
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("cannot use snowflake IDs until all Citus nodes have one layout"),
 				 errdetail("%s", problem),
-				 errhint("Call snowflake_pin() on the coordinator, with the layout that all nodes are to use.")));
+				 errhint("Give every worker its metadata, and call snowflake_pin() on the coordinator.")));
 }

@@ -239,6 +239,27 @@ describe_setting(const char *text)
 	return psprintf("%s is \"%s\".", setting.name, text);
 }
 
+static MachineId
+from_citus(int bits)
+{
+	int32 group_id = citus_node()->group_id;
+	MachineId id = number_if_it_fits(group_id, bits);
+
+	if (group_id < 0)
+	{
+		id =
+			failure(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+					"This Citus node has no metadata, so it does not know its group id.");
+		id.hint =
+			"On the coordinator, call start_metadata_sync_to_all_nodes(), or citus_set_coordinator_host() if it has no workers.";
+		return id;
+	}
+
+	id.hint =
+		"In this node's configuration, set snowflake.machine_id to a number that fits, and that no node has as its group id or setting.";
+	return with_context(id, "The machine id is this Citus node's group id.");
+}
+
 /* Raises no error for a bad setting.  No setting and no Citus is no problem. */
 MachineId
 machine_id_look_up(const Layout *layout)
@@ -252,8 +273,7 @@ machine_id_look_up(const Layout *layout)
 
 	rule = parse_rule(setting.text);
 	if (rule.form == FORM_UNSET && citus_is_installed())
-		return with_context(number_if_it_fits(citus_group_id(), bits),
-							"The machine id is this Citus node's group id.");
+		return from_citus(bits);
 
 	return with_context(may_be_on_every_worker(&rule) ?
 							failure(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -285,7 +305,10 @@ machine_id_require(void)
 		ereport(ERROR,
 				(errcode(id.sqlstate), errmsg("invalid snowflake.machine_id"),
 				 errdetail("%s", id.problem),
-				 errhint("Set it in this server's configuration so that it gives a number that no other server uses.")));
+				 errhint("%s",
+						 id.hint ?
+							 id.hint :
+							 "Set it in this server's configuration so that it gives a number that no other server uses.")));
 
 	if (id.number == NO_MACHINE_ID)
 		ereport(ERROR,

@@ -14,6 +14,7 @@ typedef struct MachineId
 	int32 number;		 /* or NO_MACHINE_ID */
 	const char *problem; /* why it cannot be used, or NULL */
 	int sqlstate;		 /* of that problem */
+	const char *hint;	 /* or NULL for the usual one */
 } MachineId;
 
 extern void machine_id_init(void);

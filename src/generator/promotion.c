@@ -4,16 +4,20 @@
  *
  * The old primary may have gone on generating IDs after its last WAL reached
  * us, with our machine id, and with a clock that is ahead of ours.  We estimate
- * how far it can have got, from what recovery has left in shared memory.
+ * how far it can have got, from what recovery has left in shared memory.  It is
+ * taken to stop at the promotion, so the estimate is a time that the clock passes.
  */
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "access/xlog_internal.h"
 #include "replication/walreceiver.h"
+#include "utils/backend_status.h"
 
 #include "base/settings.h"
 #include "generator/clock.h"
 #include "generator/promotion.h"
+#include "generator/shared.h"
 
 /* An idle server still writes WAL this long after its last commit. */
 #define QUIET_WAL_MS (15 * MS_PER_SECOND)
@@ -24,15 +28,53 @@
 /* An estimate that would move IDs further than this comes from a wrong clock. */
 #define MAX_JUMP_MS (2 * MS_PER_DAY)
 
-/* Did this state come from a primary that streamed to us until the end? */
+/* Was this server a standby, to which a primary streamed until the end? */
 static bool
-is_from_old_primary(const StoredState *stored)
+was_promoted(void)
 {
 	XLogRecPtr streamed = GetWalRcvFlushRecPtr(NULL, NULL);
-	XLogRecPtr replayed = GetXLogReplayRecPtr(NULL);
 
-	return !RecoveryInProgress() && !XLogRecPtrIsInvalid(streamed) &&
-		   stored->reserved_at <= replayed && replayed <= streamed;
+	return !XLogRecPtrIsInvalid(streamed) && !RecoveryInProgress() &&
+		   GetXLogReplayRecPtr(NULL) <= streamed;
+}
+
+/*
+ * A promotion counts as a switch of WAL segments, whose time the server keeps
+ * in whole seconds.  After the next switch, what still tells the time is that
+ * the WAL writer was started then.
+ */
+static int64
+promotion_ms(void)
+{
+	XLogRecPtr switched_at;
+	int64 ms = (GetLastSegSwitchData(&switched_at) + 1) * MS_PER_SECOND;
+
+	if (switched_at <= GetXLogReplayRecPtr(NULL))
+		return ms;
+
+	for (int i = 1; i <= pgstat_fetch_stat_numbackends(); i++)
+	{
+		const PgBackendStatus *process =
+			&pgstat_get_local_beentry_by_index(i)->backendStatus;
+
+		if (process->st_backendType == B_WAL_WRITER)
+			ms = timestamp_to_ms(process->st_proc_start_timestamp);
+	}
+	return ms;
+}
+
+void
+promotion_look_up_time(void)
+{
+	int64 ms;
+
+	if (likely(shared_state()->promoted_ms != 0 || !was_promoted()))
+		return;
+
+	ms = promotion_ms();
+	LWLockAcquire(&shared_state()->lock, LW_EXCLUSIVE);
+	shared_state()->promoted_ms = ms;
+	LWLockRelease(&shared_state()->lock);
 }
 
 /* When replay last caught up with the stream.  It may never have been seen to. */
@@ -45,36 +87,37 @@ caught_up_ms(void)
 }
 
 /*
- * Where the old primary is now, if it was at ms when our replay last caught up.
+ * Where the old primary was at the promotion, if it was at ms when our replay
+ * last caught up.
  *
  * If replay fell behind after that, ms is from later, and the result is too high
- * by the whole lag.  Only a time that is still in our future rules that out.
+ * by the whole lag.  Only a time that was still in our future rules that out.
  */
 static int64
-run_on_from(int64 ms, int64 caught_up, int64 now)
+run_on_from(int64 ms, int64 promoted)
 {
-	int64 estimate = ms + (now - caught_up);
+	int64 estimate = ms + (promoted - caught_up_ms());
 
-	if (ms > now + MS_PER_SECOND)
+	if (ms > promoted + MS_PER_SECOND)
 		return estimate;
-	return Min(estimate, now + MAX_DOUBTFUL_LEAD_MS);
+	return Min(estimate, promoted + MAX_DOUBTFUL_LEAD_MS);
 }
 
 /* The first millisecond that neither we nor an old primary can have used. */
 int64
-promotion_first_safe_ms(const StoredState *stored, int64 now)
+promotion_first_safe_ms(const StoredState *stored)
 {
-	int64 caught_up = caught_up_ms();
-	int64 ms = Max(stored->until, now);
+	int64 promoted = shared_state()->promoted_ms;
+	int64 ms = Max(stored->until, promoted);
 	int64 limit = ms + MAX_JUMP_MS;
 	int64 by_counter;
 	int64 by_clock;
 
-	if (!is_from_old_primary(stored))
+	if (promoted == 0 || stored->reserved_at > GetXLogReplayRecPtr(NULL))
 		return stored->until;
 
 	/* The reservation tells of its counter, which may be ahead of its clock. */
-	by_counter = run_on_from(stored->until, caught_up, now);
+	by_counter = run_on_from(stored->until, promoted);
 	if (by_counter <= limit)
 		ms = Max(ms, by_counter);
 
@@ -82,9 +125,9 @@ promotion_first_safe_ms(const StoredState *stored, int64 now)
 	 * Its last commit tells of its clock, which serves a database that was idle.
 	 * Its last WAL may be younger than that, so add a margin if it seems ahead.
 	 */
-	by_clock = run_on_from(timestamp_to_ms(GetLatestXTime()), caught_up, now);
+	by_clock = run_on_from(timestamp_to_ms(GetLatestXTime()), promoted);
 	if (by_clock <= limit)
-		ms = Max(ms, by_clock + Min(by_clock - now, QUIET_WAL_MS));
+		ms = Max(ms, by_clock + Min(by_clock - promoted, QUIET_WAL_MS));
 
 	/* A burst may have taken its IDs that much ahead of its clock. */
 	return ms + settings_max_drift_ms() + 1;

@@ -7,6 +7,7 @@
 
 #include "store/store.h"
 
-extern int64 promotion_first_safe_ms(const StoredState *stored, int64 now);
+extern void promotion_look_up_time(void);
+extern int64 promotion_first_safe_ms(const StoredState *stored);
 
 #endif /* SNOWFLAKE_PROMOTION_H */

@@ -127,7 +127,7 @@ update(const Layout *layout, MoveCounter move, int64 arg)
 	int64 until;
 
 	reservation_hold(STORE_WRITE_LOCK);
-	shared_attach(); /* now, rather than with the pages locked */
+	counter_prepare();
 
 	store_open(&store, BUFFER_LOCK_EXCLUSIVE, &before);
 	store_check_logged(&before);

@@ -13,8 +13,8 @@
 #include "generator/clock.h"
 #include "layout/layout.h"
 
-/* If more databases than this generate IDs, they take each other's slots. */
-#define NUM_COUNTERS 128
+/* How many counters the first segment has.  Each further one has twice as many. */
+#define FIRST_COUNTERS 128
 
 typedef struct Position
 {
@@ -25,11 +25,11 @@ typedef struct Position
 typedef struct Counter
 {
 	Oid database;
+	int connections;   /* that point to it */
 	Oid generation;	   /* of the store that it was started from */
 	Position next;	   /* the first that is not handed out */
 	int64 until;	   /* it may use the time from next up to this */
 	int64 max_lead_us; /* see may_move_on() */
-	uint64 last_use;   /* SharedState.uses at that time */
 	bool drift_logged;
 } Counter;
 
@@ -41,16 +41,18 @@ typedef struct SharedState
 	bool leap_logged;
 	uint32 salt; /* see first_position() */
 	int64 waits;
+	int64 promoted_ms; /* see promotion.c; 0 if not known */
+	int more_segments; /* of counters, after this one */
 
 	/* The latest position of any database, for each sequence width. */
 	Position latest[MAX_SEQUENCE_BITS + 1];
-	Counter counters[NUM_COUNTERS];
+	Counter counters[FIRST_COUNTERS];
 } SharedState;
 
 extern SharedState *shared_state_pointer;
 
 extern void shared_attach(void);
-extern Counter *shared_find_slot(void);
+extern Counter *shared_counter(void);
 
 static inline SharedState *
 shared_state(void)

@@ -76,7 +76,7 @@ check_coordinator(bool generates)
 {
 	StoredState known;
 
-	if (citus_group_id() != CITUS_COORDINATOR)
+	if (citus_node()->role != CITUS_COORDINATOR)
 		return;
 
 	(void) reservation_layout();

@@ -137,7 +137,7 @@ declaration_is_missing(const Layout *layout)
 		   (!declaration.has_layout ||
 			!layout_equal(layout, &declaration.layout) ||
 			(citus_is_installed() &&
-			 !citus_distributes_function(declaration.function)));
+			 !citus_distributes(ProcedureRelationId, declaration.function)));
 }
 
 typedef struct Caller

@@ -11,11 +11,11 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 
 our @EXPORT_OK = qw(recipe);
 
-# The code blocks under a heading of docs/recipes.md.
+# The code blocks under a heading of docs/recipes.md, or of the page that is named.
 sub recipe
 {
-	my ($heading) = @_;
-	my ($section) = slurp_file('docs/recipes.md') =~ /^## \Q$heading\E\n(.*?)(?=^## |\z)/ms
+	my ($heading, $page) = @_;
+	my ($section) = slurp_file('docs/' . ($page // 'recipes') . '.md') =~ /^## \Q$heading\E\n(.*?)(?=^## |\z)/ms
 	  or croak "no recipe is called $heading";
 
 	return $section =~ /^```\w+\n(.*?)^```$/msg;
