@@ -532,7 +532,9 @@ CREATE VIEW stored_key AS
         UNION
         SELECT inhrelid, attname, machine FROM key JOIN pg_inherits ON inhparent = rel
     )
-    SELECT rel, attnum, col, machine FROM key JOIN checked_column USING (rel, attname) JOIN integer_type ON type = atttypid
+    SELECT rel, attnum, col,
+        CASE WHEN machine ~ '^[0-9]{1,9}$' THEN machine::integer ELSE (SELECT machine_id FROM status()) END AS machine_id
+    FROM key JOIN checked_column USING (rel, attname) JOIN integer_type ON type = atttypid
     WHERE relkind = 'r' AND NOT narrow;
 COMMENT ON VIEW stored_key IS 'each table, partition or child that stores a snowflake key, with the machine id that fills it';
 
@@ -693,22 +695,11 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_machine_ids IS 'defaults that lack a machine id, or name the wrong one';
 
-CREATE FUNCTION snowflake_internal.holds_future_id(rel oid, attnum smallint, machine_id integer) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'snowflake_holds_future_id' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION snowflake_internal.holds_future_id IS 'does a column hold a key that this server could generate again?';
-
 -- Citus hides its shards unless told.
-CREATE FUNCTION snowflake_internal.check_ahead() RETURNS SETOF snowflake_internal.finding
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
-    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
-    WITH key AS MATERIALIZED (
-        SELECT *, CASE WHEN machine ~ '^[0-9]{1,9}$' THEN machine::integer ELSE (SELECT machine_id FROM status()) END AS own
-        FROM stored_key
-    )
-    SELECT DISTINCT 'ahead', col, 'This server could generate a key of the column again. Call snowflake_advance().'
-    FROM key WHERE holds_future_id(rel, attnum, own)
-$$;
-COMMENT ON FUNCTION snowflake_internal.check_ahead IS 'keys from elsewhere that the next ID is not above';
+CREATE FUNCTION snowflake_internal.columns_ahead() RETURNS text[]
+    AS 'MODULE_PATHNAME', 'snowflake_columns_ahead' LANGUAGE C VOLATILE SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off;
+COMMENT ON FUNCTION snowflake_internal.columns_ahead IS 'the columns with a key that this server could generate again';
 
 CREATE FUNCTION snowflake_internal.ask_other_nodes(question text) RETURNS TABLE (node text, success boolean, result text)
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
@@ -728,8 +719,7 @@ CREATE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF snowflake_i
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     WITH answer AS (
         SELECT * FROM ask_other_nodes('SELECT pg_catalog.row_to_json(s) FROM (
-            SELECT *, (SELECT object FROM snowflake_internal.check_ahead() ORDER BY 1 LIMIT 1) AS ahead
-            FROM snowflake_internal.status()) s')
+            SELECT *, (snowflake_internal.columns_ahead())[1] AS ahead FROM snowflake_internal.status()) s')
     ), node AS (
         SELECT node, fields.* FROM answer,
             json_to_record(CASE WHEN success THEN result::json END) AS fields (machine_id integer, layout text, ahead text)
@@ -769,7 +759,9 @@ CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail 
         UNION ALL SELECT * FROM check_names()
         UNION ALL SELECT * FROM check_sequences()
         UNION ALL SELECT * FROM check_machine_ids()
-        UNION ALL SELECT * FROM check_ahead()
+        UNION ALL
+        SELECT DISTINCT 'ahead', unnest(columns_ahead()),
+            'This server could generate a key of the column again. Call snowflake_advance().'
         UNION ALL SELECT * FROM check_citus_nodes()
         UNION ALL
         SELECT 'unfinished', coalesce(tbl, job)::text, concat_ws(' ', 'An online adoption is unfinished.',
@@ -783,24 +775,18 @@ COMMENT ON FUNCTION snowflake_check() IS 'what is wrong or about to go wrong wit
 
 -- snowflake_advance() for all of a database's keys (advance.c)
 
-CREATE FUNCTION snowflake_internal.advance_past(rel oid, attnum smallint) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_advance_past' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION snowflake_internal.advance_past IS 'makes all later IDs exceed the keys of a column';
-
 -- Citus hides its shards unless told.
 CREATE FUNCTION snowflake_internal.advance_this_node() RETURNS bigint
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
-    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
-    -- No table has OID 0.  That call checks the caller's rights even if there are no keys.
-    SELECT max(advance_past(rel, attnum)) FROM (SELECT rel, attnum FROM stored_key UNION SELECT 0, int2 '0') AS key
-$$;
-COMMENT ON FUNCTION snowflake_internal.advance_this_node IS 'advances past the keys on this server, and returns an ID as late';
+    AS 'MODULE_PATHNAME', 'snowflake_advance_this_node' LANGUAGE C VOLATILE SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off;
+COMMENT ON FUNCTION snowflake_internal.advance_this_node IS 'advances past the keys on this server, and returns an ID with the time of the newest';
 
 CREATE FUNCTION snowflake_internal.advance_to(id bigint) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_advance' LANGUAGE C VOLATILE STRICT;
 COMMENT ON FUNCTION snowflake_internal.advance_to IS 'snowflake_advance(bigint), in a schema that nobody can rename';
 
--- A key that one Citus node made may be stored on another, so each must pass the keys of all.
+-- A key that one Citus node made may be stored on another.  So in a first round each node passes its
+-- own keys and reports the newest, and in a second round each passes the newest of all.
 CREATE FUNCTION snowflake_advance() RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE

@@ -5,6 +5,7 @@ CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20), n serial);
 -- IDs rise through single rows, VALUES lists and bulk statements.
 INSERT INTO t DEFAULT VALUES;
 INSERT INTO t VALUES (DEFAULT), (DEFAULT), (DEFAULT);
+SET debug_discard_caches = 0;  -- or the bulk statements would take an hour
 INSERT INTO t SELECT FROM generate_series(1, 50000);
 INSERT INTO t DEFAULT VALUES;
 SELECT count(*), bool_and(id > previous) AS rising, min(id) > 0 AS positive
@@ -29,6 +30,7 @@ SELECT count(DISTINCT a), count(DISTINCT b), max(snowflake_machine(b)) FROM u;
 RESET snowflake.machine_id;
 
 -- lastval() is left alone.
+RESET debug_discard_caches;
 SELECT nextval('t_n_seq');
 SELECT snowflake_nextval(20) > 0 AS generated;
 SELECT lastval();

@@ -2,7 +2,7 @@
 -- values come from plain arithmetic, not from the extension's decoders.
 CREATE FUNCTION generate_under(epoch bigint, machine_bits int, sequence_bits int,
     OUT pinned text, OUT ids bigint, OUT machine_ok bool, OUT time_ok bool, OUT below_2_53 bool)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET debug_discard_caches = 0 AS $$
 BEGIN
     PERFORM snowflake_reset(),
             set_config('snowflake.epoch', epoch::text, true),

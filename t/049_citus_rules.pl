@@ -15,7 +15,9 @@ my $session = $mock->session;
 $session->query_safe('SELECT snowflake_nextval(20)');
 $mock->sql(<<'SQL');
 CREATE TABLE pg_catalog.pg_dist_local_group AS SELECT 3 AS groupid;
-CREATE TABLE pg_catalog.pg_dist_node AS SELECT 1 AS nodeid, true AS isactive, true AS hasmetadata;
+CREATE TYPE noderole AS ENUM ('primary', 'secondary');
+CREATE TABLE pg_catalog.pg_dist_node (nodeid int, isactive bool, hasmetadata bool, noderole noderole);
+INSERT INTO pg_dist_node VALUES (1, true, true, 'primary'), (2, true, false, 'secondary');
 CREATE TABLE pg_catalog.pg_dist_object (classid oid, objid oid, objsubid int, PRIMARY KEY (classid, objid, objsubid));
 SQL
 is($session->query_safe("$status; SELECT snowflake_machine(snowflake_nextval())"),
@@ -46,7 +48,7 @@ $mock->sql("INSERT INTO pg_dist_object SELECT tableoid, oid, 0 FROM pg_proc WHER
 is($mock->sqlstate('SELECT snowflake_nextval()'), 'success', '... until Citus does');
 $mock->sql('UPDATE pg_dist_node SET hasmetadata = false');
 is($mock->sqlstate('SELECT snowflake_nextval()'), '55000', '... and every worker has its metadata');
-$mock->sql('UPDATE pg_dist_node SET hasmetadata = true');
+$mock->sql('UPDATE pg_dist_node SET hasmetadata = (nodeid = 1)');
 
 my $other = 'SET snowflake.epoch = 1288834974657;';
 $mock->sql('SELECT snowflake_reset()');
@@ -64,7 +66,8 @@ $mock->sql('UPDATE pg_dist_local_group SET groupid = 0; TRUNCATE pg_dist_node');
 my $task = "SET application_name = 'citus_internal gpid=10000000001';";
 like($mock->messages('SELECT snowflake_nextval()'), qr/ERROR:  55000: .*\nDETAIL: .*no metadata.*\nHINT: .*start_metadata_sync/,
 	'a node without metadata has no machine id');
-is($mock->sqlstate('SELECT snowflake_nextval(20)'), 'success', '... but takes one from its own client');
+is($mock->sqlstate('SET application_name = citus_loader; SELECT snowflake_nextval(20)'),
+	'success', '... but takes one from its own client');
 is($mock->sqlstate("$task $_"), '55000', "... and none from Citus: $_")
   for 'SELECT snowflake_nextval(20)', 'SET snowflake.machine_id = 7; SELECT snowflake_nextval()';
 

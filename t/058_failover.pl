@@ -68,6 +68,16 @@ is($lagging->sql('SELECT drift, problem FROM snowflake_status', db => 'idle'),
 cmp_ok($lagging->seconds_ahead(db => 'idle'), '<=', 0, '... whose first ID then has the right time');
 $lagging->stop;
 
+my $wrong = $primary->launch_copy('wrong', clock => "+$offset");
+$primary->sql($insert);
+$primary->wait_for_catchup($wrong);
+$wrong->cut_off;
+$wrong->set_clock('+' . ($offset + 86_400));
+$wrong->promote;
+$wrong->set_clock("+$offset");
+cmp_ok($wrong->seconds_ahead, '<', 60, 'a clock that was wrong at the promotion leaves no trace');
+$wrong->stop;
+
 # Nothing uses the extension until long after the promotion, on real clocks.
 my $origin = SnowflakeNode->launch('origin', allows_streaming => 1);
 $origin->sql('SELECT snowflake_nextval(20); CREATE TABLE flush ()');

@@ -71,13 +71,13 @@ is($new->sql("INSERT INTO t VALUES (snowflake_compose(now() + '1 hour', 20, 0));
 	'ahead public.t.id', '... which hide none of ours');
 
 like($new->messages('BEGIN; INSERT INTO t VALUES (9223372036854775807); SELECT snowflake_advance()'),
-	qr/ERROR:  22023: column "id" of relation "t" .* more than a day[^\d]*\nHINT: /,
+	qr/ERROR:  22023: column public\.t\.id .* more than a day[^\d]*\nHINT: /,
 	'a key more than a day ahead is refused, and not shown');
 
 my $session = $new->session;
 $session->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 my $late = $new->sql("INSERT INTO t VALUES (snowflake_compose(now() + '3 hours', 20, 0)) RETURNING id");
-$session->query_safe('SELECT snowflake_advance(); COMMIT');
+$session->query_safe('SET client_min_messages = warning; SELECT snowflake_advance(); COMMIT');
 cmp_ok($new->new_id, '>', $late, 'the advance sees rows that its snapshot misses');
 
 $session->query_safe('BEGIN; LOCK t');
@@ -92,8 +92,17 @@ SELECT snowflake_advance(), count(*) FROM snowflake_check() \g /dev/null
 SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid();
 SQL
 
-is($new->sql("SELECT snowflake_internal.advance_past('$_'::regclass, int2 '99'), snowflake_internal.holds_future_id('$_'::regclass, int2 '-1', 20)"),
-	'|f', "no such column of $_ has keys")
-  for qw(t t_pkey snowflake_status);
+# A scan that stops half way makes the next one of a large table begin there.
+like($new->sql(<<"SQL"), qr/^ahead public\.large\.id$/m, 'the check reads the end of a large table without an index');
+SELECT FROM snowflake_reset();
+TRUNCATE t;
+CREATE TABLE large (id bigint DEFAULT snowflake_id(20));
+INSERT INTO large SELECT generate_series(1, 400000);
+INSERT INTO large VALUES (snowflake_compose(now() + '1 hour', 20, 0));
+SELECT FROM large OFFSET 200000 LIMIT 1;
+$check
+SQL
+like($new->messages('SELECT snowflake_advance()'), qr/NOTICE: .*column public\.large\.id takes the time/,
+	'the advance names a column that takes it far ahead');
 
 done_testing();

@@ -11,16 +11,19 @@
 #include "catalog/pg_namespace.h"
 #include "commands/extension.h"
 #include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/citus.h"
 
 #define NO_ROW (-1)
 
-static bool node_is_known = false;
+static uint64 invalidations = 1;
+static uint64 node_read_at = 0; /* that count when we began to read */
 static CitusNode node;
 static Oid group_table = InvalidOid;
 static Oid node_table = InvalidOid;
@@ -36,7 +39,7 @@ citus_has_relation(Oid relid)
 static void
 forget_node(Datum arg, Oid relid)
 {
-	node_is_known = false;
+	invalidations++;
 }
 
 void
@@ -53,12 +56,13 @@ find_relation(const char *name)
 
 /* The first column of the first row that matches, or NO_ROW. */
 static int32
-first_value(Oid table_oid, Oid index_oid, int nkeys, ScanKey keys)
+first_value(Oid table_oid, Oid index_oid, Snapshot snapshot, int nkeys,
+			ScanKey keys)
 {
 	Relation relation = table_open(table_oid, AccessShareLock);
 	SysScanDesc scan =
-		systable_beginscan(relation, index_oid, OidIsValid(index_oid), NULL,
-						   nkeys, keys);
+		systable_beginscan(relation, index_oid, OidIsValid(index_oid),
+						   snapshot, nkeys, keys);
 	HeapTuple tuple = systable_getnext(scan);
 	bool is_null;
 	int32 value = NO_ROW;
@@ -84,58 +88,86 @@ citus_distributes(Oid class, Oid object)
 				ObjectIdGetDatum(object));
 
 	return first_value(find_relation("pg_dist_object"),
-					   find_relation("pg_dist_object_pkey"), 2, keys) != NO_ROW;
+					   find_relation("pg_dist_object_pkey"), NULL, 2,
+					   keys) != NO_ROW;
 }
 
-static bool
-lists_unsynced_worker(void)
+static void
+where_equal(ScanKey key, const char *column, RegProcedure equals, Datum value)
 {
-	ScanKeyData keys[2];
+	ScanKeyInit(key, get_attnum(node_table, column), BTEqualStrategyNumber,
+				equals, value);
+}
 
-	ScanKeyInit(&keys[0], get_attnum(node_table, "isactive"),
-				BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
-	ScanKeyInit(&keys[1], get_attnum(node_table, "hasmetadata"),
-				BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(false));
+/* A secondary never has metadata of its own, but gets its primary's. */
+static bool
+lists_unsynced_worker(Snapshot snapshot)
+{
+	Oid role_type = get_atttype(node_table, get_attnum(node_table, "noderole"));
+	ScanKeyData keys[3];
 
-	return first_value(node_table, InvalidOid, 2, keys) != NO_ROW;
+	where_equal(&keys[0], "isactive", F_BOOLEQ, BoolGetDatum(true));
+	where_equal(&keys[1], "hasmetadata", F_BOOLEQ, BoolGetDatum(false));
+	where_equal(&keys[2], "noderole", F_OIDEQ,
+				DirectFunctionCall2(enum_in, CStringGetDatum("primary"),
+									ObjectIdGetDatum(role_type)));
+
+	return first_value(node_table, InvalidOid, snapshot, lengthof(keys),
+					   keys) != NO_ROW;
+}
+
+/*
+ * For a server with group 0 that lists no nodes.  That is a worker without
+ * metadata, or a server that has only begun with Citus.  If Citus made this
+ * connection, it is a worker.  If not, we trust it to be a coordinator only if
+ * Citus has noted here that our extension was created.
+ */
+static CitusNode
+node_without_metadata(void)
+{
+	if (strncmp(application_name, "citus_", strlen("citus_")) == 0 &&
+		strstr(application_name, " gpid="))
+		return (CitusNode){CITUS_WORKER, NO_ROW};
+	if (citus_distributes(ExtensionRelationId,
+						  get_extension_oid("snowflake", true)))
+		return (CitusNode){CITUS_COORDINATOR, 0};
+	return (CitusNode){CITUS_COORDINATOR, NO_ROW};
 }
 
 static CitusNode
 read_node(void)
 {
-	int32 group_id;
+	Snapshot snapshot;
+	CitusNode found;
 
 	group_table = find_relation("pg_dist_local_group");
 	if (!OidIsValid(group_table))
 		return (CitusNode){CITUS_ABSENT, NO_ROW};
-
 	node_table = find_relation("pg_dist_node");
-	group_id = first_value(group_table, InvalidOid, 0, NULL);
-	if (group_id != 0 || first_value(node_table, InvalidOid, 0, NULL) != NO_ROW)
-		return (CitusNode){group_id == 0 ? CITUS_COORDINATOR : CITUS_WORKER,
-						   group_id, lists_unsynced_worker()};
 
-	/*
-	 * A worker without metadata has group 0 and lists no nodes, just like a server
-	 * that has only begun with Citus.  But only a worker gets connections from
-	 * Citus, and only the other has a record of CREATE EXTENSION.
-	 */
-	if (strncmp(application_name, "citus_", strlen("citus_")) == 0)
-		return (CitusNode){CITUS_WORKER, NO_ROW};
-	if (!citus_distributes(ExtensionRelationId,
-						   get_extension_oid("snowflake", true)))
-		group_id = NO_ROW;
-	return (CitusNode){CITUS_COORDINATOR, group_id};
+	/* Half of a sync would make a worker look like the coordinator. */
+	snapshot = RegisterSnapshot(GetCatalogSnapshot(group_table));
+	found.group_id = first_value(group_table, InvalidOid, snapshot, 0, NULL);
+	found.role = found.group_id == 0 ? CITUS_COORDINATOR : CITUS_WORKER;
+	found.has_unsynced_worker = lists_unsynced_worker(snapshot);
+	if (found.group_id == 0 &&
+		first_value(node_table, InvalidOid, snapshot, 0, NULL) == NO_ROW)
+		found = node_without_metadata();
+	UnregisterSnapshot(snapshot);
+
+	return found;
 }
 
 /* This server's place in a Citus cluster. */
 const CitusNode *
 citus_node(void)
 {
-	if (unlikely(!node_is_known))
+	uint64 count = invalidations;
+
+	if (unlikely(node_read_at != count))
 	{
 		node = read_node();
-		node_is_known = true;
+		node_read_at = count;
 	}
 	return &node;
 }

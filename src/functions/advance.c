@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/rights.h"
@@ -74,16 +73,17 @@ snowflake_advance(PG_FUNCTION_ARGS)
 
 /* Waits for the table, but keeps no lock, as there may be thousands. */
 static int64
-largest_committed_key(Oid relid, AttrNumber column)
+largest_committed_key(const KeyColumn *column)
 {
-	Relation table = try_relation_open(relid, AccessShareLock);
+	Relation table = try_relation_open(column->table, AccessShareLock);
 	int64 key;
 
 	if (table == NULL)
 		return NO_KEY;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	key = largest_key(table, column, &(KeySearch){.high = PG_INT64_MAX});
+	key = largest_key(table, column->number,
+					  &(KeySearch){.high = PG_INT64_MAX, .max_rows = ALL_ROWS});
 	PopActiveSnapshot();
 	relation_close(table, AccessShareLock);
 
@@ -91,36 +91,47 @@ largest_committed_key(Oid relid, AttrNumber column)
 }
 
 /*
- * (table, column): advances past its keys, if it has any.  The caller need not be
- * able to read them.  So the result tells only what the next ID would: it is an
- * ID from the largest key's millisecond, or from now if that is later.
+ * Advances past all keys on this server.  Returns the first ID of the largest
+ * key's millisecond, and not the key, which the caller may have no right to read.
  */
-PG_FUNCTION_INFO_V1(snowflake_advance_past);
+PG_FUNCTION_INFO_V1(snowflake_advance_this_node);
 Datum
-snowflake_advance_past(PG_FUNCTION_ARGS)
+snowflake_advance_this_node(PG_FUNCTION_ARGS)
 {
-	Oid relid = PG_GETARG_OID(0);
+	int64 largest = NO_KEY;
+	const char *name = NULL;
 	Layout layout;
-	int64 key;
 	int64 ms;
+	ListCell *cell;
 
 	check_owns_database("snowflake_advance()");
-	key = largest_committed_key(relid, PG_GETARG_INT16(1));
-	if (key == NO_KEY)
+	foreach(cell, key_columns())
+	{
+		int64 key = largest_committed_key(lfirst(cell));
+
+		if (key > largest)
+		{
+			largest = key;
+			name = ((KeyColumn *) lfirst(cell))->name;
+		}
+	}
+	if (largest == NO_KEY)
 		PG_RETURN_NULL();
 
 	layout = reservation_layout();
-	if (!is_within_a_day(&layout, key))
+	ms = layout_ms_of(&layout, largest);
+	if (!is_within_a_day(&layout, largest))
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("column \"%s\" of relation \"%s\" has a key that is more than a day ahead of the clock",
-						get_attname(relid, PG_GETARG_INT16(1), false),
-						get_rel_name(relid)),
+				 errmsg("column %s has a key that is more than a day ahead of the clock",
+						name),
 				 errhint("Check the server's clock, and the layout that made the key. If it is no ID, call snowflake_advance() with the largest that is.")));
-	advance(&layout, key);
 
-	ms = Min(counter_status(reservation_known()).now,
-			 layout_end_ms(&layout) - 1);
-	PG_RETURN_INT64(layout_pack(&layout, Max(ms, layout_ms_of(&layout, key)),
-								0, 0));
+	advance(&layout, largest);
+	if (counter_is_far_ahead(ms, clock_wall_ms()))
+		ereport(NOTICE,
+				(errmsg("column %s takes the time of snowflake IDs ahead to %s",
+						name, ms_to_cstring(ms))));
+
+	PG_RETURN_INT64(layout_pack(&layout, ms, 0, 0));
 }

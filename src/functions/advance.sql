@@ -1,24 +1,18 @@
 
 -- snowflake_advance() for all of a database's keys (advance.c)
 
-CREATE FUNCTION snowflake_internal.advance_past(rel oid, attnum smallint) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_advance_past' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION snowflake_internal.advance_past IS 'makes all later IDs exceed the keys of a column';
-
 -- Citus hides its shards unless told.
 CREATE FUNCTION snowflake_internal.advance_this_node() RETURNS bigint
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
-    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
-    -- No table has OID 0.  That call checks the caller's rights even if there are no keys.
-    SELECT max(advance_past(rel, attnum)) FROM (SELECT rel, attnum FROM stored_key UNION SELECT 0, int2 '0') AS key
-$$;
-COMMENT ON FUNCTION snowflake_internal.advance_this_node IS 'advances past the keys on this server, and returns an ID as late';
+    AS 'MODULE_PATHNAME', 'snowflake_advance_this_node' LANGUAGE C VOLATILE SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off;
+COMMENT ON FUNCTION snowflake_internal.advance_this_node IS 'advances past the keys on this server, and returns an ID with the time of the newest';
 
 CREATE FUNCTION snowflake_internal.advance_to(id bigint) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_advance' LANGUAGE C VOLATILE STRICT;
 COMMENT ON FUNCTION snowflake_internal.advance_to IS 'snowflake_advance(bigint), in a schema that nobody can rename';
 
--- A key that one Citus node made may be stored on another, so each must pass the keys of all.
+-- A key that one Citus node made may be stored on another.  So in a first round each node passes its
+-- own keys and reports the newest, and in a second round each passes the newest of all.
 CREATE FUNCTION snowflake_advance() RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE

@@ -15,7 +15,9 @@ CREATE FUNCTION snowflake_check() RETURNS TABLE (kind text, object text, detail 
         UNION ALL SELECT * FROM check_names()
         UNION ALL SELECT * FROM check_sequences()
         UNION ALL SELECT * FROM check_machine_ids()
-        UNION ALL SELECT * FROM check_ahead()
+        UNION ALL
+        SELECT DISTINCT 'ahead', unnest(columns_ahead()),
+            'This server could generate a key of the column again. Call snowflake_advance().'
         UNION ALL SELECT * FROM check_citus_nodes()
         UNION ALL
         SELECT 'unfinished', coalesce(tbl, job)::text, concat_ws(' ', 'An online adoption is unfinished.',

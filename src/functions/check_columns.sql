@@ -46,7 +46,9 @@ CREATE VIEW stored_key AS
         UNION
         SELECT inhrelid, attname, machine FROM key JOIN pg_inherits ON inhparent = rel
     )
-    SELECT rel, attnum, col, machine FROM key JOIN checked_column USING (rel, attname) JOIN integer_type ON type = atttypid
+    SELECT rel, attnum, col,
+        CASE WHEN machine ~ '^[0-9]{1,9}$' THEN machine::integer ELSE (SELECT machine_id FROM status()) END AS machine_id
+    FROM key JOIN checked_column USING (rel, attname) JOIN integer_type ON type = atttypid
     WHERE relkind = 'r' AND NOT narrow;
 COMMENT ON VIEW stored_key IS 'each table, partition or child that stores a snowflake key, with the machine id that fills it';
 

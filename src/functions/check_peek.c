@@ -15,7 +15,10 @@
 #include "access/relation.h"
 #include "catalog/index.h"
 #include "catalog/pg_sequence.h"
+#include "catalog/pg_type.h"
 #include "commands/sequence.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -95,7 +98,7 @@ snowflake_holds_ids(PG_FUNCTION_ARGS)
 	Oid table_oid = IndexGetRelation(PG_GETARG_OID(0), true);
 	Relation table = OidIsValid(table_oid) ? open_unless_busy(table_oid) : NULL;
 	Relation index = table ? open_unless_busy(PG_GETARG_OID(0)) : NULL;
-	KeySearch search = {.low = MAX_FIRST_DATED_ID, .high = end};
+	KeySearch search = {.low = MAX_FIRST_DATED_ID, .high = end, .max_rows = 1};
 	bool found = index && index_orders_ids(index) &&
 				 largest_key_in_index(table, index, &search) != NO_KEY;
 
@@ -106,34 +109,55 @@ snowflake_holds_ids(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(found);
 }
 
-/* (table, column, machine id): does it hold a key that we could generate again? */
-PG_FUNCTION_INFO_V1(snowflake_holds_future_id);
-Datum
-snowflake_holds_future_id(PG_FUNCTION_ARGS)
+/* Does the column hold a key with its machine id, at or after this position? */
+static bool
+holds_key_from(const KeyColumn *column, const Layout *layout, Position next)
 {
-	StoredState stored = store_read();
 	KeySearch search = {.high = PG_INT64_MAX,
-						.layout = &stored.layout,
-						.machine_id = PG_GETARG_INT32(2),
+						.layout = layout,
+						.machine_id = column->machine_id,
 						.max_rows = MAX_ROWS_TO_READ};
 	Relation table;
-	Position next;
 	bool found;
 
+	if (!field_fits(column->machine_id, layout->machine_bits) ||
+		(table = open_unless_busy(column->table)) == NULL)
+		return false;
+
+	search.low =
+		layout_pack(layout, next.ms, column->machine_id, next.sequence);
+	found = largest_key(table, column->number, &search) != NO_KEY;
+	relation_close(table, AccessShareLock);
+
+	return found;
+}
+
+/* The names of the columns with a key that this server could generate again. */
+PG_FUNCTION_INFO_V1(snowflake_columns_ahead);
+Datum
+snowflake_columns_ahead(PG_FUNCTION_ARGS)
+{
+	ArrayBuildState *names =
+		initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	StoredState stored = store_read();
+	Position next;
+	ListCell *cell;
+
 	if (!stored.pinned && first_layout_try(&stored.layout) != NULL)
-		PG_RETURN_BOOL(false);
+		PG_RETURN_NULL();
 
 	/* Our snapshot is older than this, so it sees no key of ours from here on. */
 	next = counter_status(&stored).next;
-	if (!layout_holds_ms(&stored.layout, next.ms) ||
-		!field_fits(search.machine_id, stored.layout.machine_bits) ||
-		(table = open_unless_busy(PG_GETARG_OID(0))) == NULL)
-		PG_RETURN_BOOL(false);
+	if (!layout_holds_ms(&stored.layout, next.ms))
+		PG_RETURN_NULL();
 
-	search.low =
-		layout_pack(&stored.layout, next.ms, search.machine_id, next.sequence);
-	found = largest_key(table, PG_GETARG_INT16(1), &search) != NO_KEY;
-	relation_close(table, AccessShareLock);
+	foreach(cell, key_columns())
+	{
+		const KeyColumn *column = lfirst(cell);
 
-	PG_RETURN_BOOL(found);
+		if (holds_key_from(column, &stored.layout, next))
+			accumArrayResult(names, CStringGetTextDatum(column->name), false,
+							 TEXTOID, CurrentMemoryContext);
+	}
+	return makeArrayResult(names, CurrentMemoryContext);
 }

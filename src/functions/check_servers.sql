@@ -39,22 +39,11 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_machine_ids IS 'defaults that lack a machine id, or name the wrong one';
 
-CREATE FUNCTION snowflake_internal.holds_future_id(rel oid, attnum smallint, machine_id integer) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'snowflake_holds_future_id' LANGUAGE C VOLATILE STRICT;
-COMMENT ON FUNCTION snowflake_internal.holds_future_id IS 'does a column hold a key that this server could generate again?';
-
 -- Citus hides its shards unless told.
-CREATE FUNCTION snowflake_internal.check_ahead() RETURNS SETOF snowflake_internal.finding
-    LANGUAGE sql SET search_path = snowflake_internal, pg_temp
-    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off AS $$
-    WITH key AS MATERIALIZED (
-        SELECT *, CASE WHEN machine ~ '^[0-9]{1,9}$' THEN machine::integer ELSE (SELECT machine_id FROM status()) END AS own
-        FROM stored_key
-    )
-    SELECT DISTINCT 'ahead', col, 'This server could generate a key of the column again. Call snowflake_advance().'
-    FROM key WHERE holds_future_id(rel, attnum, own)
-$$;
-COMMENT ON FUNCTION snowflake_internal.check_ahead IS 'keys from elsewhere that the next ID is not above';
+CREATE FUNCTION snowflake_internal.columns_ahead() RETURNS text[]
+    AS 'MODULE_PATHNAME', 'snowflake_columns_ahead' LANGUAGE C VOLATILE SET search_path = snowflake_internal, pg_temp
+    SET jit = off SET enable_nestloop = off SET citus.override_table_visibility = off;
+COMMENT ON FUNCTION snowflake_internal.columns_ahead IS 'the columns with a key that this server could generate again';
 
 CREATE FUNCTION snowflake_internal.ask_other_nodes(question text) RETURNS TABLE (node text, success boolean, result text)
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
@@ -74,8 +63,7 @@ CREATE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF snowflake_i
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     WITH answer AS (
         SELECT * FROM ask_other_nodes('SELECT pg_catalog.row_to_json(s) FROM (
-            SELECT *, (SELECT object FROM snowflake_internal.check_ahead() ORDER BY 1 LIMIT 1) AS ahead
-            FROM snowflake_internal.status()) s')
+            SELECT *, (snowflake_internal.columns_ahead())[1] AS ahead FROM snowflake_internal.status()) s')
     ), node AS (
         SELECT node, fields.* FROM answer,
             json_to_record(CASE WHEN success THEN result::json END) AS fields (machine_id integer, layout text, ahead text)

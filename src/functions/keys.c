@@ -4,7 +4,7 @@
  *
  * A query would need rights on the table, and would run its owner's functions
  * while it is planned.  So we scan the table ourselves, with the active snapshot.
- * The callers must not show what we find.
+ * The callers must not show what we find, nor let SQL choose the column.
  */
 #include "postgres.h"
 
@@ -14,7 +14,9 @@
 #include "access/xlog.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
@@ -85,7 +87,7 @@ largest_key_in_index(Relation table, Relation index, const KeySearch *search)
 
 	scan = systable_beginscan_ordered(table, index, GetActiveSnapshot(),
 									  lengthof(bounds), bounds);
-	for (int64 n = 1; key == NO_KEY && n != search->max_rows &&
+	for (int64 n = 0; key == NO_KEY && n < search->max_rows &&
 					  systable_getnext_ordered(scan, down);
 		 n++)
 		key = key_in(scan->slot, column, search);
@@ -99,15 +101,17 @@ static int64
 largest_key_in_rows(Relation table, AttrNumber column, const KeySearch *search)
 {
 	ScanDirection direction =
-		search->max_rows > 0 && table->rd_tableam == GetHeapamTableAmRoutine() ?
+		search->max_rows != ALL_ROWS &&
+				table->rd_tableam == GetHeapamTableAmRoutine() ?
 			BackwardScanDirection :
 			ForwardScanDirection;
-	TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
+	TableScanDesc scan = table_beginscan_strat(table, GetActiveSnapshot(), 0,
+											   NULL, true, false);
 	TupleTableSlot *row = table_slot_create(table, NULL);
 	int64 largest = NO_KEY;
 
-	for (int64 n = 1;
-		 n != search->max_rows && table_scan_getnextslot(scan, direction, row);
+	for (int64 n = 0;
+		 n < search->max_rows && table_scan_getnextslot(scan, direction, row);
 		 n++)
 	{
 		int64 key = key_in(row, column, search);
@@ -120,14 +124,14 @@ largest_key_in_rows(Relation table, AttrNumber column, const KeySearch *search)
 	return largest;
 }
 
-/* Reads one entry of an index if the column has one.  Takes any column number. */
+/* Reads one entry of an index if the column has one. */
 int64
 largest_key(Relation table, AttrNumber column, const KeySearch *search)
 {
 	ListCell *cell;
 
+	/* The table may have changed since the column was listed. */
 	if (table->rd_rel->relkind != RELKIND_RELATION ||
-		RELATION_IS_OTHER_TEMP(table) || column < 1 ||
 		column > RelationGetNumberOfAttributes(table) ||
 		TupleDescAttr(table->rd_att, column - 1)->attlen != sizeof(int64))
 		return NO_KEY;
@@ -145,4 +149,36 @@ largest_key(Relation table, AttrNumber column, const KeySearch *search)
 			return key;
 	}
 	return largest_key_in_rows(table, column, search);
+}
+
+/* The columns in which this server stores snowflake keys, as a list of KeyColumn. */
+List *
+key_columns(void)
+{
+	MemoryContext context = CurrentMemoryContext;
+	List *columns = NIL;
+
+	SPI_connect();
+	if (SPI_execute("SELECT rel, attnum, machine_id, col FROM snowflake_internal.stored_key",
+					true, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not list the snowflake keys");
+
+	MemoryContextSwitchTo(context);
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		KeyColumn *column = palloc(sizeof(KeyColumn));
+		Datum values[4];
+		bool nulls[lengthof(values)];
+
+		heap_deform_tuple(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, values,
+						  nulls);
+		*column =
+			(KeyColumn){DatumGetObjectId(values[0]), DatumGetInt16(values[1]),
+						nulls[2] ? -1 : DatumGetInt32(values[2]),
+						TextDatumGetCString(values[3])};
+		columns = lappend(columns, column);
+	}
+	SPI_finish();
+
+	return columns;
 }

@@ -159,14 +159,15 @@ first_position(int64 ms, const Layout *layout)
 
 /* Where a counter starts that knows only what is stored. */
 static Position
-starting_position(const StoredState *stored)
+starting_position(const StoredState *stored, int64 now)
 {
-	return first_position(promotion_first_safe_ms(stored), &stored->layout);
+	return first_position(promotion_first_safe_ms(stored, now),
+						  &stored->layout);
 }
 
 /* Finds or makes the counter for what the locked store holds. */
 static Counter *
-load_counter(const StoredState *stored)
+load_counter(const StoredState *stored, int64 now)
 {
 	Counter *counter = find_counter(stored);
 
@@ -188,7 +189,7 @@ load_counter(const StoredState *stored)
 	 * The value tells the two apart, since a reservation only rises.
 	 */
 	if (counter->until != stored->until)
-		raise_counter(counter, starting_position(stored));
+		raise_counter(counter, starting_position(stored, now));
 	counter->until = stored->until;
 	count_use();
 
@@ -372,7 +373,7 @@ counter_reserve(const StoredState *stored, int64 slack)
 	 */
 	if (counter == NULL || counter->until > stored->until ||
 		next_ms(counter, layout, now) + slack >= counter->until)
-		counter = load_counter(stored);
+		counter = load_counter(stored, now);
 
 	ms = next_ms(counter, layout, now);
 	if (ms + slack >= counter->until && layout_holds_ms(layout, ms))
@@ -413,8 +414,7 @@ counter_advance(const StoredState *stored, int64 ms)
 	int64 until = Max(stored->until, ms);
 	Counter *counter;
 
-	lock_and_read_clock(stored);
-	counter = load_counter(stored);
+	counter = load_counter(stored, lock_and_read_clock(stored));
 	raise_counter(counter, (Position){ms, 0});
 	counter->until = until;
 	unlock();
@@ -437,7 +437,7 @@ counter_status(const StoredState *stored)
 	status.waits = shared_state()->waits;
 
 	counter = find_counter(stored);
-	unused = counter ? counter->next : starting_position(stored);
+	unused = counter ? counter->next : starting_position(stored, status.now);
 	unused = past_other_databases(unused, &stored->layout, status.now);
 	unlock();
 

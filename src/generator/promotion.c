@@ -105,15 +105,17 @@ run_on_from(int64 ms, int64 promoted)
 
 /* The first millisecond that neither we nor an old primary can have used. */
 int64
-promotion_first_safe_ms(const StoredState *stored)
+promotion_first_safe_ms(const StoredState *stored, int64 now)
 {
-	int64 promoted = shared_state()->promoted_ms;
+	/* The clock may have been wrong then, and corrected since. */
+	int64 promoted = Min(shared_state()->promoted_ms, now);
 	int64 ms = Max(stored->until, promoted);
 	int64 limit = ms + MAX_JUMP_MS;
 	int64 by_counter;
 	int64 by_clock;
 
-	if (promoted == 0 || stored->reserved_at > GetXLogReplayRecPtr(NULL))
+	if (shared_state()->promoted_ms == 0 ||
+		stored->reserved_at > GetXLogReplayRecPtr(NULL))
 		return stored->until;
 
 	/* The reservation tells of its counter, which may be ahead of its clock. */

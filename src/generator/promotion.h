@@ -8,6 +8,6 @@
 #include "store/store.h"
 
 extern void promotion_look_up_time(void);
-extern int64 promotion_first_safe_ms(const StoredState *stored);
+extern int64 promotion_first_safe_ms(const StoredState *stored, int64 now);
 
 #endif /* SNOWFLAKE_PROMOTION_H */

@@ -89,13 +89,14 @@ claim_counter(void)
 			if (counter->database == MyDatabaseId)
 				return counter;
 
-			/* Its successor would start at the clock, just as it would itself. */
+			/* Once the clock has passed a counter, a new one would start just as well. */
 			if (spare == NULL && counter->connections == 0 &&
 				Max(counter->until, counter->next.ms) <= now)
 				spare = counter;
 		}
 	}
 
+	/* A segment that we have not attached may have this database's counter. */
 	if (spare == NULL || attached <= shared_state()->more_segments)
 		return NULL;
 	*spare = (Counter){.database = MyDatabaseId};
