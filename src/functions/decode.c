@@ -96,7 +96,7 @@ is_small_key(FunctionCallInfo fcinfo, const Layout *layout)
 		id >= first_dated_id(fcinfo, 1, layout))
 		return false;
 	if (PG_NARGS() > 1)
-		layout_reject_negative_id(id);
+		layout_reject_negative_id();
 	return true;
 }
 
@@ -108,8 +108,7 @@ timestamp_of(const Layout *layout, int64 id)
 	if (unlikely(ms > MAX_TIMESTAMP_MS))
 		ereport(ERROR,
 				(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-				 errmsg("time of snowflake ID %lld is out of range for timestamptz",
-						(long long) id),
+				 errmsg("time of snowflake ID is out of range for timestamptz"),
 				 errhint("Check that the ID was made with this layout.")));
 	return ms_to_timestamp(ms);
 }

@@ -75,12 +75,16 @@ layout_reject_field(const char *field, int64 value, int bits)
 			 errhint("Use a %s from 0 to %d.", field, field_max(bits))));
 }
 
+/*
+ * A security_barrier view may decode a row before it hides it.  So this error,
+ * like any that decoding raises, does not name the ID.
+ */
 void
-layout_reject_negative_id(int64 id)
+layout_reject_negative_id(void)
 {
 	ereport(ERROR,
 			(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-			 errmsg("snowflake ID %lld is negative", (long long) id),
+			 errmsg("snowflake ID is negative"),
 			 errhint("Pass only IDs that a snowflake generator made; their sign bit is always clear.")));
 }
 

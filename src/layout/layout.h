@@ -63,7 +63,7 @@ extern bool layout_is_valid(const Layout *layout);
 extern bool layout_can_generate(const Layout *layout);
 pg_noreturn extern void layout_reject_field(const char *field, int64 value,
 											int bits);
-pg_noreturn extern void layout_reject_negative_id(int64 id);
+pg_noreturn extern void layout_reject_negative_id(void);
 pg_noreturn extern void layout_refuse_to_pin(int sqlstate, const Layout *layout,
 											 const char *reason,
 											 const char *hint);
@@ -148,7 +148,7 @@ static inline int64
 checked_id(int64 id)
 {
 	if (unlikely(id < 0))
-		layout_reject_negative_id(id);
+		layout_reject_negative_id();
 	return id;
 }
 
