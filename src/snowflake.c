@@ -26,11 +26,11 @@ _PG_init(void)
 	settings_init();
 	layout_settings_init();
 	machine_id_init();
+	planner_init();
 	MarkGUCPrefixReserved("snowflake");
 
 	citus_init();
 	reservation_init();
 	sync_standby_init();
 	generate_init();
-	planner_init();
 }

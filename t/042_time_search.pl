@@ -63,7 +63,7 @@ sub scans
 	{
 		push @nodes, @{ $plan->{Plans} // [] };
 		push @scans, $plan
-		  if $plan->{'Node Type'} =~ /Scan/ && ($plan->{'Relation Name'} // 'marks') ne 'marks';
+		  if $plan->{'Node Type'} =~ /(?<!Custom )Scan/ && ($plan->{'Relation Name'} // 'marks') ne 'marks';
 	}
 	return @scans;
 }
@@ -83,8 +83,12 @@ for my $time ('snowflake_timestamp(id)', "snowflake_timestamp(id, 'default')")
 {
 	reads(60, "SELECT * FROM $_ WHERE $time $hour") for qw(events typed by_domain parted);
 	reads(120, "SELECT * FROM both_ids WHERE $time $hour");
-	reads(5, "SELECT * FROM $_ ORDER BY $time DESC NULLS LAST LIMIT 5") for qw(events typed by_domain parted);
-	reads(2, "SELECT min($time), max($time) FROM $_") for qw(events typed parted);
+	reads(5, "SELECT * FROM $_ ORDER BY $time DESC LIMIT 5") for qw(events typed by_domain);
+	reads(2, "SELECT min($time), max($time) FROM $_") for qw(events typed);
+
+	# Partitions are merged, which takes one row of each.
+	reads(5 + 19, "SELECT * FROM parted ORDER BY $time DESC LIMIT 5");
+	reads(2 * 20, "SELECT min($time), max($time) FROM parted");
 }
 
 my %conditions = (
@@ -98,7 +102,8 @@ my %conditions = (
 	"created_at >= timestamp '2024-01-20 23:50'" => 10,
 	"date '2024-01-02' > created_at" => 1440,
 	"created_at > now() - (now() - '2024-01-20 23:50')" => 9,
-	"created_at $hour OR created_at = '2024-01-06'" => 61);
+	"created_at $hour OR created_at = '2024-01-06'" => 61,
+	"created_at AT TIME ZONE 'UTC' $hour" => 60);
 
 for my $condition (sort keys %conditions)
 {
@@ -122,10 +127,39 @@ reads(60, "DELETE FROM parted WHERE snowflake_timestamp(id) $hour");
 reads(60, "SELECT * FROM by_expression WHERE snowflake_timestamp(id, 'default') $hour");
 
 reads(5, "SELECT kind FROM v ORDER BY $_ LIMIT 5")
-  for 'created_at NULLS FIRST', 'created_at DESC NULLS LAST', 'created_at DESC NULLS LAST, id DESC';
-reads(5, "SELECT * FROM events ORDER BY snowflake_timestamp(id, 'default') DESC LIMIT 5");
-reads(5, "SELECT kind FROM v WHERE created_at $hour ORDER BY created_at LIMIT 5 FOR UPDATE");
-reads(5, 'SELECT * FROM by_kind ORDER BY kind, snowflake_timestamp(id) NULLS FIRST LIMIT 5');
+  for 'created_at', 'created_at DESC', 'created_at NULLS FIRST', 'created_at DESC NULLS LAST',
+  'created_at DESC, id DESC', "created_at AT TIME ZONE 'utc' DESC";
+reads(5, 'SELECT kind FROM v ORDER BY created_at LIMIT 5 FOR UPDATE SKIP LOCKED');
+reads(5, 'SELECT * FROM by_kind WHERE kind = 7 ORDER BY snowflake_timestamp(id) DESC LIMIT 5');
+reads(5, 'SELECT * FROM by_kind WHERE snowflake_timestamp(id) IS NOT NULL ORDER BY kind, snowflake_timestamp(id) LIMIT 5');
+reads(1 + 5, "SELECT * FROM v WHERE (created_at, id) < ('2024-01-05', 0) ORDER BY created_at DESC, id DESC LIMIT 5");
+reads(2, 'SELECT max(created_at), max(id) FROM v');
+reads(1, "SELECT max(created_at AT TIME ZONE 'UTC') FROM v");
+reads(0, 'SELECT * FROM v WHERE created_at IS NULL');
+
+# These read one row more, to see that it has another time.
+reads(5 + 1, $_)
+  for 'SELECT * FROM v ORDER BY created_at DESC, id LIMIT 5',
+  'SELECT * FROM v ORDER BY created_at DESC FETCH FIRST 5 ROWS WITH TIES',
+  'SELECT created_at, count(*) FROM v GROUP BY 1 ORDER BY 1 DESC LIMIT 5',
+  'SELECT rank() OVER (ORDER BY created_at DESC), count(*) OVER (ORDER BY created_at DESC) FROM v LIMIT 5';
+reads(5 + 1, 'SELECT * FROM (TABLE v UNION ALL SELECT id::bigint, kind, snowflake_timestamp(id) FROM typed) u ORDER BY created_at LIMIT 5');
+
+is( $node->sql(<<"SQL"), "60\n1", 'a search locks only the partitions that it reads');
+BEGIN;
+SELECT count(*) FROM parted WHERE snowflake_timestamp(id) $hour;
+SELECT count(*) FROM pg_locks WHERE relation::regclass::text ~ '^day\\d+\$';
+SQL
+
+is(sum0(map { $_->{'Rows Removed by Filter'} } scans("SELECT * FROM v WHERE created_at $hour", first => 'SET snowflake.enable_rewrites = off')),
+	28_800 - 60, 'a setting turns the rewrites off');
+
+# The planner of some releases starts again after it removes a join.
+my $join = 'SELECT v.kind FROM marks JOIN v ON created_at = at';
+my ($direct, $restarted) = map { $node->sql("EXPLAIN $_") } $join,
+  "$join LEFT JOIN typed a ON a.id = v.id LEFT JOIN secured b ON b.id = v.id";
+
+is($restarted, $direct, 'joins that are removed change neither conditions nor estimates');
 
 my $day = "snowflake_timestamp(id) >= \$1 AND snowflake_timestamp(id) < \$1 + 1";
 my $prepare = "SET plan_cache_mode = force_generic_plan; PREPARE day (date) AS SELECT * FROM parted WHERE $day";
@@ -144,7 +178,7 @@ for my $operator (qw(< >))
 	cmp_ok(abs($scan->{'Plan Rows'} - 9600), '<', 100, "$operator an unknown time is guessed as for any column: a third");
 }
 reads(5, "SELECT * FROM $_ WHERE snowflake_timestamp(id) < (SELECT at FROM marks) ORDER BY snowflake_timestamp(id) DESC LIMIT 5")
-  for qw(events typed parted);
+  for qw(events typed);
 
 is( $node->sql(<<"SQL"), "1440\n\n\n0\n\n\n1440", 'a cached plan follows the layout');
 $prepare;
@@ -158,6 +192,11 @@ SELECT snowflake_pin('default');
 EXECUTE count('2024-01-05');
 SQL
 
+my $unpinned = 'SELECT snowflake_reset()';
+
+reads(60, "SELECT * FROM parted WHERE snowflake_timestamp(id) $hour", first => $unpinned);
+reads(5, 'SELECT kind FROM v ORDER BY created_at DESC LIMIT 5', first => $unpinned);
+
 # The keys with no time are the smallest, but NULL sorts last.
 $node->sql('INSERT INTO events VALUES (42)');
 is($node->sql('SELECT extract(year FROM created_at) FROM v ORDER BY created_at LIMIT 1'),
@@ -168,7 +207,8 @@ reads(10, "SELECT * FROM v WHERE created_at < '2024-01-01 00:10'");
 reads(1, 'SELECT min(created_at) FROM v WHERE created_at < (SELECT at FROM marks)');
 reads(2, 'SELECT min(created_at), max(created_at) FROM v');
 reads(5, "SELECT * FROM v $_ LIMIT 5")
-  for 'ORDER BY created_at DESC NULLS LAST', 'WHERE created_at IS NOT NULL ORDER BY created_at';
+  for 'ORDER BY created_at', 'ORDER BY created_at DESC', 'WHERE created_at IS NOT NULL ORDER BY created_at';
+reads(1, 'SELECT * FROM v WHERE created_at IS NULL');
 
 $node->sql('REVOKE EXECUTE ON FUNCTION snowflake_timestamp(bigint) FROM PUBLIC');
 is($node->sqlstate("SELECT id FROM events WHERE snowflake_timestamp(id) $hour", user => 'reader'),

@@ -31,6 +31,9 @@ INSERT INTO readings DEFAULT VALUES;
 SQL
 is($node->sql("SELECT count(*) FROM show_chunks('readings')"), 41, 'a chunk for each day');
 
+my $yesterday = $node->sql(
+	q{SELECT format('SELECT count(*) FROM readings WHERE snowflake_timestamp(id) = %L', (current_date - 1)::timestamptz)});
+
 # The hooks run in the reverse of the order in which the libraries load.
 for my $preload ('', 'snowflake,')
 {
@@ -39,6 +42,11 @@ for my $preload ('', 'snowflake,')
 
 	is($node->sql($today), 1, "with '$preload' first, a search by time finds its row");
 	like($node->sql("EXPLAIN $today"), qr/Chunks excluded during startup: 40/, '... in one chunk');
+	is($node->sql("BEGIN; $yesterday; SELECT count(*) FROM pg_locks WHERE relation IN (SELECT show_chunks('readings'))"),
+		"1\n1", '... and with constant times it locks no other');
+	is($node->sql("SET enable_sort = off; SELECT current_date - snowflake_timestamp(id)::date FROM readings $_ ORDER BY snowflake_timestamp(id) DESC LIMIT 3"),
+		"0\n1\n2", "... the newest rows come first $_")
+	  for '', 'WHERE id < snowflake_lower_bound(now() + interval \'1 day\')';
 	is($node->sql('SELECT max(snowflake_timestamp(id))::date - min(snowflake_timestamp(id))::date FROM readings'),
 		40, '... and min and max are right');
 }

@@ -17,6 +17,8 @@ DROP EXTENSION snowflake;
 CREATE SCHEMA ext;
 CREATE EXTENSION snowflake SCHEMA ext;
 
+SELECT snowflake_pin('default');
+
 CREATE TABLE e (id bigint UNIQUE, n int, stored timestamptz);
 INSERT INTO e SELECT snowflake_compose(t, 1, 2), n, t
 FROM generate_series(1, 40) n, LATERAL (SELECT timestamptz '2024-01-01' + n * interval '6 hours') s (t);
@@ -81,6 +83,10 @@ UPDATE e SET n = -n FROM x WHERE T(e) = at; DELETE FROM e USING x WHERE T(e) > a
 INSERT INTO e SELECT * FROM e a WHERE T(a) > $day ORDER BY T(a) ON CONFLICT (id) DO UPDATE SET n = 0 WHERE T(e) < '2024-01-06' RETURNING id;
 DECLARE c CURSOR FOR SELECT n FROM e WHERE T(e) > $day ORDER BY T(e) FOR UPDATE; FETCH 2 c; DELETE FROM e WHERE CURRENT OF c RETURNING n;
 DECLARE c SCROLL CURSOR FOR SELECT n FROM e WHERE T(e) < $day ORDER BY T(e); FETCH LAST c; FETCH BACKWARD 2 c;
+DECLARE c SCROLL CURSOR FOR SELECT id FROM e ORDER BY T(e), id; FETCH LAST c; FETCH BACKWARD 3 c; FETCH ALL c; FETCH FIRST c;
+DECLARE c CURSOR FOR SELECT n FROM e ORDER BY T(e) FOR UPDATE; FETCH 2 c; DELETE FROM e WHERE CURRENT OF c RETURNING n;
+SELECT a, T(a) FROM parent a ORDER BY T(a), id LIMIT 3 FOR UPDATE;
+SELECT n, l.t FROM e, LATERAL (SELECT T(e) OFFSET 0) l (t) WHERE l.t < $day ORDER BY 2;
 SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_index_scan_size = 0; SET min_parallel_table_scan_size = 0; SELECT n FROM e WHERE T(e) < $day ORDER BY T(e); SELECT max(T(e)) FROM e, x;
 SQL
 
@@ -96,6 +102,23 @@ same_rows('ALTER TABLE e ADD NOT NULL id NOT VALID; SELECT T(e) FROM e ORDER BY 
 
 is($node->sql("SELECT count(*) FROM e WHERE snowflake_timestamp(n, 'default') < $day AND snowflake_timestamp(n) IS NULL"),
 	42, 'an integer column is decoded row by row');
+
+is($node->sql("SET enable_sort = off; SELECT array_agg(t) = array_agg(t ORDER BY t) FROM (SELECT snowflake_timestamp(id, unnest('{default,twitter}'::snowflake_layout[])) AS t FROM e WHERE id > 42 ORDER BY 1) s"),
+	't', 'a set of layouts is sorted');
+
+like($node->sql("EXPLAIN (VERBOSE) SELECT n FROM remote WHERE snowflake_timestamp(id) > timestamptz $day"),
+	qr/Remote SQL: .*id >= \d+/, 'a foreign server gets a filter as a number');
+
+like($node->sql("ALTER SERVER self OPTIONS (DROP extensions); EXPLAIN (VERBOSE) SELECT n FROM remote WHERE snowflake_timestamp(id) < $day"),
+	qr/Remote SQL: .*id <= \d+/, '... also one that lacks the extension');
+
+$node->sql(<<'SQL');
+CREATE TABLE secrets AS SELECT -4711::bigint AS id, 'hidden' AS owner;
+CREATE VIEW shown WITH (security_barrier) AS
+SELECT snowflake_timestamp(id) AS own, snowflake_timestamp(id, 'default') AS named FROM secrets WHERE lower(upper(owner)) = user;
+SQL
+unlike($node->messages("SELECT FROM shown WHERE $_ IS NULL", user => 'reader'), qr/4711/, "the $_ layout tells no hidden key")
+  for qw(own named);
 
 # A table that is laid out by the call itself needs queries that keep the call.
 my $call = "snowflake_timestamp(id, 'default')";
@@ -128,7 +151,8 @@ like(plan_for($_), qr/Index Cond: \(id >=/, "... and $_ still uses the key") for
 
 my $count = "SELECT count(*) FROM e WHERE snowflake_timestamp(id) < date $day";
 
-for my $name ('first_id(timestamptz, boolean)', 'last_id(timestamptz, boolean)', 'instant(date)')
+for my $name ('first_id(timestamptz, boolean)', 'last_id(timestamptz, boolean)',
+	'last_id(timestamptz, boolean, snowflake_layout)', 'instant(date)', 'time_of')
 {
 	is($node->sql("BEGIN; REVOKE EXECUTE ON FUNCTION snowflake_internal.$name FROM PUBLIC; SET ROLE reader; $count"),
 		15, "a search needs no right to $name");

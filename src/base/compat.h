@@ -106,20 +106,10 @@ extern void *GetNamedDSMSegment(const char *name, size_t size,
 
 #if PG_VERSION_NUM < 180000
 #define ClearTimeZoneAbbrevCache() ((void) 0)
+#define COMPARE_GT BTGreaterStrategyNumber
+#define pk_cmptype pk_strategy
 #define pg_noreturn pg_attribute_noreturn()
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #endif
-
-/* From 18 on, a NOT NULL constraint may be NOT VALID, and the column hold NULLs. */
-static inline bool
-column_is_not_null(Relation table, AttrNumber column)
-{
-#if PG_VERSION_NUM >= 180000
-	return TupleDescCompactAttr(table->rd_att, column - 1)->attnullability ==
-		   ATTNULLABLE_VALID;
-#else
-	return TupleDescAttr(table->rd_att, column - 1)->attnotnull;
-#endif
-}
 
 #endif /* SNOWFLAKE_COMPAT_H */

@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "common/int.h"
 #include "funcapi.h"
+#include "utils/date.h"
 #include "utils/snapmgr.h"
 
 #include "generator/clock.h"
@@ -133,6 +134,19 @@ snowflake_timestamp(PG_FUNCTION_ARGS)
 	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, PG_GETARG_INT64(0)));
 }
 
+/* The same for a plan, which brings the database's layout and its smallest dated ID. */
+PG_FUNCTION_INFO_V1(snowflake_time_of);
+Datum
+snowflake_time_of(PG_FUNCTION_ARGS)
+{
+	int64 id = PG_GETARG_INT64(0);
+	Layout layout = PG_GETARG_LAYOUT(1);
+
+	if (id < PG_GETARG_INT64(2))
+		PG_RETURN_NULL();
+	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, checked_id(id)));
+}
+
 PG_FUNCTION_INFO_V1(snowflake_machine);
 Datum
 snowflake_machine(PG_FUNCTION_ARGS)
@@ -230,23 +244,77 @@ snowflake_compose(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(layout_compose(&layout, ms, machine_id, sequence));
 }
 
+#define NO_BOUND PG_INT64_MAX
+
+/* The smallest ID as late as the first argument, or later than it. */
+static int64
+lower_bound(FunctionCallInfo fcinfo, int layout_argno, bool later)
+{
+	Layout layout = get_layout(fcinfo, layout_argno);
+	int64 lowest = first_dated_id(fcinfo, layout_argno, &layout);
+	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+
+	/* Round up: the IDs of a time unit that has begun are earlier than t. */
+	int64 ms = timestamp_to_ms(t) + (later || t % US_PER_MS != 0);
+
+	if (ms <= layout.epoch)
+		return lowest;
+	ms += layout_unit_ms(&layout) - 1;
+	if (TIMESTAMP_IS_NOEND(t) || !layout_holds_ms(&layout, ms))
+		return NO_BOUND;
+	return Max(layout_compose(&layout, ms, 0, 0), lowest);
+}
+
 PG_FUNCTION_INFO_V1(snowflake_lower_bound);
 Datum
 snowflake_lower_bound(PG_FUNCTION_ARGS)
 {
-	Layout layout = get_layout(fcinfo, 1);
-	int64 lowest = first_dated_id(fcinfo, 1, &layout);
-	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+	PG_RETURN_INT64(lower_bound(fcinfo, 1, false));
+}
 
-	/* Round up: the IDs of a time unit that has begun are earlier than t. */
-	int64 ms = timestamp_to_ms(t) + (t % US_PER_MS != 0);
+/* The planner's two bounds.  Unlike the one above, they are exact for the last ID. */
+PG_FUNCTION_INFO_V1(snowflake_first_id);
+Datum
+snowflake_first_id(PG_FUNCTION_ARGS)
+{
+	int64 bound = lower_bound(fcinfo, 2, !PG_GETARG_BOOL(1));
 
-	if (ms <= layout.epoch)
-		PG_RETURN_INT64(lowest);
-	ms += layout_unit_ms(&layout) - 1;
-	if (TIMESTAMP_IS_NOEND(t) || !layout_holds_ms(&layout, ms))
-		PG_RETURN_INT64(PG_INT64_MAX);
-	PG_RETURN_INT64(Max(layout_compose(&layout, ms, 0, 0), lowest));
+	if (bound == NO_BOUND)
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(bound);
+}
+
+PG_FUNCTION_INFO_V1(snowflake_last_id);
+Datum
+snowflake_last_id(PG_FUNCTION_ARGS)
+{
+	int64 bound = lower_bound(fcinfo, 2, PG_GETARG_BOOL(1));
+
+	PG_RETURN_INT64(bound == NO_BOUND ? bound : bound - 1);
+}
+
+/*
+ * The server's casts to timestamptz fail for a value that is out of range, but
+ * its comparisons do not.  These two give the planner an infinity instead.
+ */
+PG_FUNCTION_INFO_V1(snowflake_timestamp_instant);
+Datum
+snowflake_timestamp_instant(PG_FUNCTION_ARGS)
+{
+	int overflow;
+
+	PG_RETURN_TIMESTAMPTZ(timestamp2timestamptz_opt_overflow(PG_GETARG_TIMESTAMP(0),
+															 &overflow));
+}
+
+PG_FUNCTION_INFO_V1(snowflake_date_instant);
+Datum
+snowflake_date_instant(PG_FUNCTION_ARGS)
+{
+	int overflow;
+
+	PG_RETURN_TIMESTAMPTZ(date2timestamptz_opt_overflow(PG_GETARG_DATEADT(0),
+														&overflow));
 }
 
 /* A day counts as 24 hours, and a part of a time unit as nothing. */

@@ -2,12 +2,8 @@
  * filters.c
  *	  Turns conditions on the time of an ID into conditions on the ID.
  *
- *	  snowflake_timestamp(id) >= t	 becomes   id >= first_id(t, true)
- *	  snowflake_timestamp(id) < t	 becomes   id <= last_id(t, false) AND
- *											   id >= first_id('-infinity', true)
- *
- * The last line leaves out keys that have no time.  The bounds are computed
- * when the query runs, so a cached plan stays right when the layout changes.
+ *	  snowflake_timestamp(id) < t	becomes	  id <= last_id(t, false) AND
+ *											  id >= the smallest ID with a time
  *
  * The new condition is true for exactly the same rows, but it may be false
  * where the old one was NULL.  So we rewrite only under AND and OR, where the
@@ -20,9 +16,11 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
@@ -30,183 +28,140 @@
 /* The conditions under one AND, as they are rewritten. */
 typedef struct Conjunction
 {
-	List *clauses;
-	List *calls;		 /* the time calls that they test */
-	List *bounded_calls; /* those of them that have a lower bound */
-	List *guessed_calls; /* those whose upper bound is not known yet */
+	PlannerInfo *root;
+	const RelOptInfo *rel;
+	List *bounds; /* the new conditions */
 } Conjunction;
 
-static Oid
-btree_family(Oid type)
+static List *rewrite_and(PlannerInfo *root, const RelOptInfo *rel,
+						 List *clauses);
+
+/* Which comparison of timestamptz, timestamp or date is this, if any? */
+static int
+strategy_of(Oid comparison)
 {
-	return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-}
+	const TypeCacheEntry *type =
+		lookup_type_cache(TIMESTAMPTZOID, TYPECACHE_BTREE_OPFAMILY);
 
-/* A user who may not call the functions of bounds.c keeps the condition. */
-static bool
-can_bound(const Source *source, const Node *call)
-{
-	return key_of_time_call(source, call) && may_execute_internal("first_id") &&
-		   may_execute_internal("last_id") && may_execute_internal("instant");
-}
-
-static Expr *
-call_internal(const char *name, List *args, Oid result_type)
-{
-	Oid function = find_internal_function(name, args);
-
-	if (!OidIsValid(function))
-		elog(ERROR, "could not find snowflake's function %s", name);
-	return (Expr *) makeFuncExpr(function, result_type, args, InvalidOid,
-								 InvalidOid, COERCE_EXPLICIT_CALL);
-}
-
-/* The condition on the ID for "call < time", or for <=, >= or >. */
-static Expr *
-make_bound(const Source *source, const FuncExpr *call, int strategy, Expr *time)
-{
-	bool is_lower = strategy > BTEqualStrategyNumber;
-	bool inclusive = strategy == BTLessEqualStrategyNumber ||
-					 strategy == BTGreaterEqualStrategyNumber;
-	Oid comparison =
-		get_opfamily_member(btree_family(INT8OID), INT8OID, INT8OID,
-							is_lower ? BTGreaterEqualStrategyNumber :
-									   BTLessEqualStrategyNumber);
-	List *args;
-	Expr *bound;
-
-	if (exprType((Node *) time) != TIMESTAMPTZOID)
-		time = call_internal("instant", list_make1(time), TIMESTAMPTZOID);
-
-	args = list_make2(time, makeBoolConst(inclusive, false));
-	if (list_length(call->args) > 1)
-		args = lappend(args, lsecond(call->args));
-	bound = call_internal(is_lower ? "first_id" : "last_id", args, INT8OID);
-
-	/* This copies the arguments, and makes a constant of an IMMUTABLE bound. */
-	return (Expr *)
-		eval_const_expressions(source->root,
-							   (Node *) make_opclause(comparison, BOOLOID, false,
-													  linitial(call->args),
-													  bound, InvalidOid,
-													  InvalidOid));
+	return get_op_opfamily_strategy(comparison, type->btree_opf);
 }
 
 /*
- * The condition that leaves out the keys that have no time.
+ * Adds the condition that leaves out the keys that have no time.
  *
  * The planner takes a lower and an upper bound on one column for a range, and
  * guesses that a range with an unknown end has very few rows.  "Before $1" is
  * no such range.  So then we write "id >= ANY (ARRAY[...])", which an index
  * serves as well, but which the planner estimates by itself.
  */
-static Expr *
-make_has_time(const Source *source, const FuncExpr *call, bool end_is_unknown)
+static void
+add_has_time(Conjunction *result, const TimeCall *call, bool end_is_unknown)
 {
-	Const *start =
-		makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
-				  TimestampTzGetDatum(DT_NOBEGIN), false, FLOAT8PASSBYVAL);
-	Expr *bound =
-		make_bound(source, call, BTGreaterEqualStrategyNumber, (Expr *) start);
-	ArrayExpr *array;
-	ScalarArrayOpExpr *any;
+	Expr *clause = compare_id(call, BTGreaterEqualStrategyNumber, call->lowest);
 
-	if (!end_is_unknown || !is_opclause(bound))
-		return bound;
+	if (predicate_implied_by(list_make1(clause), result->bounds, false))
+		return;
 
-	array = makeNode(ArrayExpr);
-	array->array_typeid = INT8ARRAYOID;
-	array->element_typeid = INT8OID;
-	array->elements = list_make1(get_rightop(bound));
-	array->location = -1;
+	if (end_is_unknown)
+	{
+		ArrayExpr *array = makeNode(ArrayExpr);
+		ScalarArrayOpExpr *any = makeNode(ScalarArrayOpExpr);
 
-	any = makeNode(ScalarArrayOpExpr);
-	any->opno = ((OpExpr *) bound)->opno;
-	any->opfuncid = ((OpExpr *) bound)->opfuncid;
-	any->useOr = true;
-	any->args = list_make2(get_leftop(bound), array);
-	any->location = -1;
-	return (Expr *) any;
+		array->array_typeid = INT8ARRAYOID;
+		array->element_typeid = INT8OID;
+		array->elements = list_make1(get_rightop(clause));
+		array->location = any->location = -1;
+		any->opno = castNode(OpExpr, clause)->opno;
+		any->opfuncid = castNode(OpExpr, clause)->opfuncid;
+		any->useOr = true;
+		any->args = list_make2(get_leftop(clause), array);
+		clause = (Expr *) any;
+	}
+	result->bounds = lappend(result->bounds, clause);
 }
 
-/* Rewrites clause, which says "call <strategy> time", if an index could gain. */
+/* Adds the bounds for "node <strategy> time".  Do they replace that condition? */
 static bool
-add_comparison(const Source *source, Conjunction *result, OpExpr *clause,
-			   Node *call, int strategy, Node *time)
+add_comparison(Conjunction *result, Node *node, int strategy, Node *time)
 {
-	Relids time_relids;
+	bool is_equality = strategy == BTEqualStrategyNumber;
+	TimeCall call;
+	List *bounds;
 
-	if (!can_bound(source, call) || contain_volatile_functions(time))
+	if (!match_time_call(result->root, result->rel, node, &call) ||
+		contain_volatile_functions(time) ||
+		bms_is_member((int) result->rel->relid, pull_varnos(result->root, time)))
 		return false;
 
-	time_relids = pull_varnos(source->root, time);
-	if (bms_is_member((int) source->relid, time_relids))
+	/* An equality computes the time twice, and a subplan may hide a volatile call. */
+	if (is_equality && contain_subplans(time))
 		return false;
 
-	if (strategy == BTEqualStrategyNumber)
-	{
-		/* The time is computed twice, and a subplan may hide a volatile call. */
-		if (contain_subplans(time))
-			return false;
+	bounds = is_equality ?
+				 list_make2(bound_id(&call, BTGreaterEqualStrategyNumber, time),
+							bound_id(&call, BTLessEqualStrategyNumber, time)) :
+				 list_make1(bound_id(&call, strategy, time));
+	if (list_member_ptr(bounds, NULL))
+		return false;
 
-		/* Hash and merge joins need the equality itself. */
-		if (!bms_is_empty(time_relids))
-			result->clauses = lappend(result->clauses, clause);
+	result->bounds = list_concat(result->bounds, bounds);
+	add_has_time(result, &call,
+				 strategy < BTEqualStrategyNumber &&
+					 !IsA(estimate_expression_value(result->root, time), Const));
 
-		result->clauses =
-			lappend(result->clauses,
-					make_bound(source, (FuncExpr *) call,
-							   BTLessEqualStrategyNumber, (Expr *) time));
+	/* Hash and merge joins need the equality itself. */
+	return !is_equality || !contain_var_clause(time);
+}
+
+static bool
+add_operator(Conjunction *result, Node *left, int strategy, Node *right)
+{
+	return strategy != InvalidStrategy &&
+		   (add_comparison(result, left, strategy, right) ||
+			add_comparison(result, right, BTCommuteStrategyNumber(strategy),
+						   left));
+}
+
+/* "(time, id) < (t, 5)" stays, but it also tells that time <= t. */
+static void
+add_row_comparison(Conjunction *result, const RowCompareExpr *rows)
+{
+	int strategy = strategy_of(linitial_oid(rows->opnos));
+
+	if (strategy == BTLessStrategyNumber)
+		strategy = BTLessEqualStrategyNumber;
+	if (strategy == BTGreaterStrategyNumber)
 		strategy = BTGreaterEqualStrategyNumber;
+	if (!contain_subplans((Node *) rows))
+		(void) add_operator(result, linitial(rows->largs), strategy,
+							linitial(rows->rargs));
+}
+
+static bool
+add_null_test(Conjunction *result, const NullTest *test)
+{
+	TimeCall call;
+	List *arms;
+
+	if (!match_time_call(result->root, result->rel, (Node *) test->arg, &call))
+		return false;
+
+	if (test->nulltesttype == IS_NOT_NULL)
+	{
+		add_has_time(result, &call, false);
+		return true;
 	}
 
-	result->clauses =
-		lappend(result->clauses,
-				make_bound(source, (FuncExpr *) call, strategy, (Expr *) time));
-	result->calls = list_append_unique(result->calls, call);
-	if (strategy > BTEqualStrategyNumber)
-		result->bounded_calls = lappend(result->bounded_calls, call);
-	else if (!IsA(estimate_expression_value(source->root, time), Const))
-		result->guessed_calls = lappend(result->guessed_calls, call);
+	arms = list_make2(compare_id(&call, BTLessStrategyNumber, call.lowest),
+					  id_is_null(&call));
+	result->bounds =
+		lappend(result->bounds,
+				call.has_small_keys ? make_orclause(arms) : llast(arms));
 	return true;
 }
-
-static bool
-add_operator(const Source *source, Conjunction *result, OpExpr *clause)
-{
-	Node *left = get_leftop(clause);
-	Node *right = get_rightop(clause);
-	int strategy;
-
-	if (!is_time_call(left) && !is_time_call(right))
-		return false;
-
-	/* This family also compares timestamptz with timestamp and date. */
-	strategy =
-		get_op_opfamily_strategy(clause->opno, btree_family(TIMESTAMPTZOID));
-
-	return strategy != InvalidStrategy &&
-		   (add_comparison(source, result, clause, left, strategy, right) ||
-			add_comparison(source, result, clause, right,
-						   BTCommuteStrategyNumber(strategy), left));
-}
-
-/* IS NOT NULL needs only the lower bound that rewrite_and() adds at its end. */
-static bool
-add_null_test(const Source *source, Conjunction *result, const NullTest *test)
-{
-	if (test->nulltesttype != IS_NOT_NULL ||
-		!can_bound(source, (Node *) test->arg))
-		return false;
-
-	result->calls = list_append_unique(result->calls, test->arg);
-	return true;
-}
-
-static Conjunction rewrite_and(const Source *source, List *clauses);
 
 static Expr *
-rewrite_or(const Source *source, const BoolExpr *clause)
+rewrite_or(PlannerInfo *root, const RelOptInfo *rel, const BoolExpr *clause)
 {
 	List *arms = NIL;
 	ListCell *cell;
@@ -217,16 +172,35 @@ rewrite_or(const Source *source, const BoolExpr *clause)
 		List *parts =
 			is_andclause(arm) ? ((BoolExpr *) arm)->args : list_make1(arm);
 
-		arms = lappend(arms,
-					   make_ands_explicit(rewrite_and(source, parts).clauses));
+		arm = make_ands_explicit(rewrite_and(root, rel, parts));
+
+		/* The planner expects no OR right under an OR. */
+		arms = is_orclause(arm) ? list_concat(arms, ((BoolExpr *) arm)->args) :
+								  lappend(arms, arm);
 	}
 	return make_orclause(arms);
 }
 
-static Conjunction
-rewrite_and(const Source *source, List *clauses)
+/* Adds the bounds that follow from a condition.  Do they replace it? */
+static bool
+add_bounds(Conjunction *result, void *clause)
 {
-	Conjunction result = {NIL};
+	if (is_opclause(clause) && list_length(((OpExpr *) clause)->args) == 2)
+		return add_operator(result, get_leftop(clause),
+							strategy_of(((OpExpr *) clause)->opno),
+							get_rightop(clause));
+	if (IsA(clause, NullTest))
+		return add_null_test(result, clause);
+	if (IsA(clause, RowCompareExpr))
+		add_row_comparison(result, clause);
+	return false;
+}
+
+static List *
+rewrite_and(PlannerInfo *root, const RelOptInfo *rel, List *clauses)
+{
+	Conjunction result = {root, rel};
+	List *kept = NIL;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -235,46 +209,18 @@ rewrite_and(const Source *source, List *clauses)
 	{
 		void *clause = lfirst(cell);
 
-		if (is_opclause(clause) && add_operator(source, &result, clause))
-			continue;
-		if (IsA(clause, NullTest) && add_null_test(source, &result, clause))
-			continue;
-		result.clauses =
-			lappend(result.clauses,
-					is_orclause(clause) ? rewrite_or(source, clause) : clause);
+		if (!add_bounds(&result, clause))
+			kept = lappend(kept, is_orclause(clause) ?
+									 rewrite_or(root, rel, clause) :
+									 clause);
 	}
 
-	/* Any other lower bound already leaves out the keys that have no time. */
-	foreach(cell, list_difference(result.calls, result.bounded_calls))
-		result.clauses = lappend(result.clauses,
-								 make_has_time(source, lfirst(cell),
-											   list_member(result.guessed_calls,
-														   lfirst(cell))));
-	return result;
+	/* The planner may start again, and show us a condition that we have bounded. */
+	return list_concat_unique(kept, result.bounds);
 }
 
-/* Rewrites a list of conditions that must all hold. */
-List *
-filters_rewrite_list(const Source *source, List *clauses)
-{
-	return rewrite_and(source, clauses).clauses;
-}
-
-/* is_certain tells whether every row of the result meets these conditions. */
 static void
-rewrite_quals(Source *source, Node **quals, bool is_certain)
-{
-	Conjunction result = rewrite_and(source, castNode(List, *quals));
-
-	*quals = (Node *) result.clauses;
-	if (is_certain)
-		source->filtered_calls =
-			list_concat(source->filtered_calls, result.calls);
-}
-
-/* is_optional tells whether a join above may do without this part's rows. */
-static void
-rewrite_join_tree(Source *source, Node *node, bool is_optional)
+rewrite_join_tree(PlannerInfo *root, const RelOptInfo *rel, Node *node)
 {
 	check_stack_depth();
 
@@ -284,36 +230,69 @@ rewrite_join_tree(Source *source, Node *node, bool is_optional)
 		ListCell *cell;
 
 		foreach(cell, from->fromlist)
-			rewrite_join_tree(source, lfirst(cell), is_optional);
-		rewrite_quals(source, &from->quals, !is_optional);
+			rewrite_join_tree(root, rel, lfirst(cell));
+		from->quals = (Node *) rewrite_and(root, rel, (List *) from->quals);
 	}
 	else if (IsA(node, JoinExpr))
 	{
 		JoinExpr *join = (JoinExpr *) node;
-		bool is_inner = join->jointype == JOIN_INNER;
-		bool is_full = join->jointype == JOIN_FULL;
 
-		/* The planner has already turned right joins into left ones. */
-		Assert(join->jointype != JOIN_RIGHT);
-		rewrite_join_tree(source, join->larg, is_optional || is_full);
-		rewrite_join_tree(source, join->rarg, is_optional || !is_inner);
+		rewrite_join_tree(root, rel, join->larg);
+		rewrite_join_tree(root, rel, join->rarg);
 
 		/* A full join reads every row, whatever its condition. */
-		if (!is_full)
-			rewrite_quals(source, &join->quals, is_inner && !is_optional);
+		if (join->jointype != JOIN_FULL)
+			join->quals = (Node *) rewrite_and(root, rel, (List *) join->quals);
 	}
-	else if (castNode(RangeTblRef, node)->rtindex == (int) source->relid)
-		source->is_optional = is_optional;
 }
 
-/* Rewrites WHERE, ON and row security policies, and fills in source. */
+/* Rewrites WHERE, ON and row security policies. */
 void
-filters_rewrite(Source *source)
+filters_rewrite(PlannerInfo *root, const RelOptInfo *rel)
 {
 	ListCell *cell;
 
-	rewrite_join_tree(source, (Node *) source->root->parse->jointree, false);
+	rewrite_join_tree(root, rel, (Node *) root->parse->jointree);
+	foreach(cell, root->simple_rte_array[rel->relid]->securityQuals)
+		lfirst(cell) = rewrite_and(root, rel, lfirst(cell));
+}
 
-	foreach(cell, source->root->simple_rte_array[source->relid]->securityQuals)
-		lfirst(cell) = filters_rewrite_list(source, lfirst(cell));
+/*
+ * A table in a UNION ALL gets its conditions only after the first hook has run.
+ * So we rewrite them once its paths are made, and look at its indexes again.
+ * The same serves the children of a table that kept a call with a layout.
+ */
+void
+filters_rewrite_child(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *conditions = NIL;
+	bool has_changed = false;
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *old = lfirst(cell);
+		ListCell *part;
+
+		foreach(part, rewrite_and(root, rel, list_make1(old->clause)))
+		{
+			RestrictInfo *condition = old;
+
+			if (!equal(lfirst(part), old->clause))
+			{
+				condition = make_simple_restrictinfo(root, lfirst(part));
+				condition->security_level = old->security_level;
+				condition->leakproof = !contain_leaked_vars(lfirst(part));
+				has_changed = true;
+			}
+			conditions = lappend(conditions, condition);
+		}
+	}
+	if (!has_changed)
+		return;
+
+	rel->baserestrictinfo = conditions;
+	check_index_predicates(root, rel);
+	set_baserel_size_estimates(root, rel);
+	create_index_paths(root, rel);
 }

@@ -3,21 +3,22 @@
  *	  Where the planner calls us.
  *
  * A query on snowflake_timestamp(id), a "time call" in this folder, can use an
- * index on id if it is rewritten as a query on id.  A support function cannot
- * do that: it sees only the call, not the comparison or ORDER BY around it.
- * So the work is done in get_relation_info_hook.  That runs for each table
- * after views are expanded, and before the planner sorts out the conditions.
+ * index on id.  That takes three steps:
  *
- * The support function still matters.  Calling it loads this library in time
- * to install the hook, even in a connection's first query.
+ * 1. The call's support function puts the pinned layout into it (calls.c).
+ *	  Calling that function also loads this library in time to install the
+ *	  hooks, even in a connection's first query.
+ * 2. Conditions on the time become conditions on the ID (filters.c).  The hook
+ *	  for that runs after views are expanded, and before partitions are pruned.
+ * 3. The index is offered as a way to read rows by time (time_order.c).
  *
- * Two other jobs use the same entry points.  The hook serves min() and max() of
- * the type snowflake (type_order.c), and the support function serves
- * snowflake_nextval() too.
+ * Two other jobs use the same entry points: min() and max() of the type
+ * snowflake (type_order.c), and the defaults of COPY (copy.c).
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 
 #include "base/citus.h"
@@ -25,46 +26,53 @@
 #include "generator/reservation.h"
 #include "planner/planner.h"
 
-static get_relation_info_hook_type previous_hook;
+static bool enable_rewrites = true;
+static get_relation_info_hook_type previous_info_hook;
+static set_rel_pathlist_hook_type previous_pathlist_hook;
 
-static void
-rewrite_time_calls(PlannerInfo *root, const RelOptInfo *rel)
-{
-	if (rel->reloptkind == RELOPT_BASEREL)
-	{
-		Source source = {.root = root, .relid = rel->relid};
-
-		min_max_rewrite(&source);
-		filters_rewrite(&source);
-		order_rewrite(&source);
-	}
-	else if (root->append_rel_array && root->append_rel_array[rel->relid])
-	{
-		Index parent = root->append_rel_array[rel->relid]->parent_relid;
-
-		/* A partition needs nothing: it gets the conditions of its table. */
-		if (root->simple_rte_array[parent]->rtekind == RTE_SUBQUERY)
-			union_rewrite(root, root->simple_rel_array[parent]);
-	}
-}
-
+/* In both hooks, our work comes first, so that other extensions see it. */
 static void
 on_relation_info(PlannerInfo *root, Oid table, bool inhparent, RelOptInfo *rel)
 {
-	/* Ours come first, so that other extensions see the rewritten query. */
-	type_order_rewrite(root);
-	if (may_have_time_calls(root))
-		rewrite_time_calls(root, rel);
+	if (enable_rewrites)
+	{
+		type_order_rewrite(root);
+		if (may_have_time_calls(root) && rel->reloptkind == RELOPT_BASEREL)
+			filters_rewrite(root, rel);
+	}
 
-	if (previous_hook)
-		previous_hook(root, table, inhparent, rel);
+	if (previous_info_hook)
+		previous_info_hook(root, table, inhparent, rel);
+}
+
+static void
+on_pathlist(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
+{
+	if (enable_rewrites && may_have_time_calls(root) && rel->indexlist != NIL &&
+		!rte->inh && rte->tablesample == NULL && !IS_DUMMY_REL(rel))
+	{
+		if (rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+			filters_rewrite_child(root, rel);
+		time_order_add_paths(root, rel);
+	}
+
+	if (previous_pathlist_hook)
+		previous_pathlist_hook(root, rel, relid, rte);
 }
 
 void
 planner_init(void)
 {
-	previous_hook = get_relation_info_hook;
+	DefineCustomBoolVariable("snowflake.enable_rewrites",
+							 "Lets the planner use the index of an ID for its time, and for min and max of the type snowflake.",
+							 NULL, &enable_rewrites, true, PGC_USERSET,
+							 GUC_EXPLAIN | GUC_ALLOW_IN_PARALLEL, NULL, NULL,
+							 NULL);
+
+	previous_info_hook = get_relation_info_hook;
 	get_relation_info_hook = on_relation_info;
+	previous_pathlist_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = on_pathlist;
 }
 
 /*
@@ -104,6 +112,7 @@ snowflake_nextval_support(PG_FUNCTION_ARGS)
 
 	if (list_length(request->fcall->args) == 1)
 		check_coordinator(false);
-	note_time_call(request, fcinfo->flinfo->fn_oid);
-	PG_RETURN_POINTER(NULL);
+	if (!enable_rewrites || request->root == NULL)
+		PG_RETURN_POINTER(NULL);
+	PG_RETURN_POINTER(time_call_simplify(request, fcinfo->flinfo->fn_oid));
 }

@@ -10,44 +10,38 @@
 
 #include "base/compat.h"
 
-/* A relation of the query that is being planned, and what we learn about it. */
-typedef struct Source
+/* A time call on a column of one relation, taken apart. */
+typedef struct TimeCall
 {
 	PlannerInfo *root;
-	Index relid;
-
-	/* Time calls that the conditions keep from being NULL in any result row. */
-	List *filtered_calls;
-
-	/* Can an outer join put NULLs in place of the relation's columns? */
-	bool is_optional;
-} Source;
+	Expr *id;			 /* the column, as a bigint */
+	AttrNumber column;	 /* its number */
+	Const *layout;		 /* NULL if it is looked up when the query runs */
+	Const *zone;		 /* 'UTC' if AT TIME ZONE follows, or else NULL */
+	Expr *lowest;		 /* the smallest ID that has a time */
+	bool has_small_keys; /* do smaller ones give NULL, and not an error? */
+} TimeCall;
 
 extern void planner_init(void);
 
 /* calls.c */
-extern void note_time_call(const SupportRequestSimplify *request, Oid support);
+extern Expr *time_call_simplify(const SupportRequestSimplify *request,
+								Oid support);
 extern bool may_have_time_calls(const PlannerInfo *root);
-extern bool is_time_call(const Node *node);
-extern Node *id_of_time_call(const FuncExpr *call);
-extern Var *key_of_time_call(const Source *source, const Node *node);
+extern bool match_time_call(PlannerInfo *root, const RelOptInfo *rel,
+							Node *node, TimeCall *call);
+extern Expr *bound_id(const TimeCall *call, int strategy, Node *time);
+extern Expr *compare_id(const TimeCall *call, int strategy, Expr *bound);
+extern Expr *id_is_null(const TimeCall *call);
 extern Oid find_internal_function(const char *name, List *args);
 extern bool may_execute(Oid function);
-extern bool may_execute_internal(const char *name);
 
-/* stored_calls.c */
-extern bool is_organized_by(const RangeTblEntry *rte, Oid function);
-
-/* order.c */
-extern void sort_as_bigint(SortGroupClause *key, bool descending);
-
-/* The rewrites, each in the file of its name. */
+/* Each of these is in the file of its name. */
 extern Expr *copy_rewrite(const SupportRequestSimplify *request);
-extern void filters_rewrite(Source *source);
-extern List *filters_rewrite_list(const Source *source, List *clauses);
+extern void filters_rewrite(PlannerInfo *root, const RelOptInfo *rel);
+extern void filters_rewrite_child(PlannerInfo *root, RelOptInfo *rel);
+extern void time_order_add_paths(PlannerInfo *root, RelOptInfo *rel);
+extern Path *time_scan_path(const PlannerInfo *root, Path *whole, List *parts);
 extern void type_order_rewrite(PlannerInfo *root);
-extern void min_max_rewrite(const Source *source);
-extern void order_rewrite(const Source *source);
-extern void union_rewrite(PlannerInfo *root, RelOptInfo *parent);
 
 #endif /* SNOWFLAKE_PLANNER_H */

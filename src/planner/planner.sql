@@ -1,5 +1,5 @@
 
--- The bounds that time filters become (bounds.c)
+-- The bounds that time filters become (functions/decode.c)
 
 CREATE FUNCTION snowflake_internal.first_id(t timestamptz, inclusive boolean) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_first_id' LANGUAGE C STABLE STRICT PARALLEL SAFE;
@@ -25,6 +25,12 @@ CREATE FUNCTION snowflake_internal.instant(date) RETURNS timestamptz
     AS 'MODULE_PATHNAME', 'snowflake_date_instant' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowflake_internal.instant(date) IS 'a cast to timestamptz that cannot overflow';
 
+-- What a time call becomes once the layout is pinned (calls.c)
+
+CREATE FUNCTION snowflake_internal.time_of(id bigint, layout snowflake_layout, lowest bigint) RETURNS timestamptz
+    AS 'MODULE_PATHNAME', 'snowflake_time_of' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.time_of IS 'when an ID was made, under this layout; NULL for a key below lowest';
+
 -- Batched COPY.  copy.c explains these two and their COST.
 
 CREATE FUNCTION snowflake_internal.nextval_in_copy(internal, machine_id integer) RETURNS bigint
@@ -47,3 +53,4 @@ ALTER FUNCTION snowflake_id(integer) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_id() SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_internal.time_of(bigint, snowflake_layout, bigint) SUPPORT snowflake_internal.planner_support;

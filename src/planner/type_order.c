@@ -11,8 +11,10 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
 #include "optimizer/paths.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "planner/planner.h"
 #include "store/store.h"
@@ -38,6 +40,7 @@ void
 type_order_rewrite(PlannerInfo *root)
 {
 	SortGroupClause *sort;
+	const TypeCacheEntry *bigint;
 	bool is_max;
 
 	/* The query that is tried for an aggregate is a subquery with one sort key. */
@@ -49,7 +52,10 @@ type_order_rewrite(PlannerInfo *root)
 	if (!is_max && !is_our_operator(sort->sortop, "#<"))
 		return;
 
-	sort_as_bigint(sort, is_max);
+	bigint = lookup_type_cache(INT8OID, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR |
+											TYPECACHE_EQ_OPR);
+	sort->sortop = is_max ? bigint->gt_opr : bigint->lt_opr;
+	sort->eqop = bigint->eq_opr;
 
 	/* For a UNION ALL, the planner has already derived the order from the key. */
 	if (root->sort_pathkeys != NIL &&

@@ -83,6 +83,13 @@ store_has_relation(Oid relid)
 	return relid == sequence_oids[UNTIL] || relid == sequence_oids[LAYOUT];
 }
 
+/* The sequence that store_lock() has locked. */
+Oid
+store_relid(void)
+{
+	return sequence_oids[UNTIL];
+}
+
 /* RangeVarGetRelid() would ask the caller for rights on the schema. */
 static Oid
 look_up_sequence(int which)

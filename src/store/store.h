@@ -45,6 +45,7 @@ typedef struct Store
 
 extern bool store_exists(void);
 extern bool store_has_relation(Oid relid);
+extern Oid store_relid(void);
 extern void store_lock(LOCKMODE mode);
 extern void store_lock_again(LOCKMODE mode);
 extern void store_open(Store *store, int buffer_mode, StoredState *stored);
