@@ -65,6 +65,7 @@ INSERT INTO typed VALUES (1, 2);
 \set VERBOSITY sqlstate
 INSERT INTO wide VALUES (0, 2);
 INSERT INTO typed VALUES (2, 2);
+CREATE TABLE narrow (id int PRIMARY KEY, parent snowflake REFERENCES narrow);
 \set VERBOSITY default
 DELETE FROM posts WHERE id = 1;
 SELECT count(*) FROM typed;
@@ -101,6 +102,12 @@ SELECT bool_and(satisfies_hash_partition('hashed_bigint'::regclass, 2, 0, id::bi
                 (tableoid = 'hashed_0'::regclass)) AS agree
 FROM hashed;
 SELECT plan('SELECT * FROM hashed WHERE id = 5');
+
+-- A generic plan prunes for a list only with the cast that the docs give.
+SET plan_cache_mode = force_generic_plan;
+PREPARE listed AS SELECT * FROM hashed WHERE id::bigint IN ($1, $2);
+SELECT plan('EXECUTE listed(5, 5)');
+RESET plan_cache_mode;
 
 -- min and max combine their parts, of which one is empty here.
 SET enable_partitionwise_aggregate = on;
