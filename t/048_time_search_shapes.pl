@@ -95,6 +95,16 @@ SELECT n FROM $_ a WHERE T(a) < $day ORDER BY T(a) DESC; SELECT T(a) FROM $_ a O
 SELECT min(T(a)), max(T(a)) FROM $_ a
 SQL
 
+# Older minor releases lose the default partition for such conditions on the ID.
+$node->sql(<<'SQL');
+CREATE TABLE parted (id snowflake UNIQUE, n int, stored timestamptz) PARTITION BY RANGE (id);
+CREATE TABLE parted_one PARTITION OF parted FOR VALUES FROM (snowflake_lower_bound('2024-01-02')) TO (snowflake_lower_bound('2024-01-03'));
+CREATE TABLE parted_rest PARTITION OF parted DEFAULT;
+INSERT INTO parted TABLE e;
+SQL
+same_rows("SELECT count(*) FROM parted a WHERE id IS NOT NULL AND ($_)")
+  for 'T(a) IS NULL', "T(a) < '2024-01-02' OR T(a) > $day", 'T(a) < (SELECT now())';
+
 same_rows("MERGE INTO e USING x ON T(e) = at WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (n) VALUES (k); SELECT sum(n) FROM e")
   if $version >= 150_000;
 same_rows('ALTER TABLE e ADD NOT NULL id NOT VALID; SELECT T(e) FROM e ORDER BY T(e) NULLS FIRST')

@@ -93,7 +93,7 @@ call_internal(const PlannerInfo *root, const char *name, Oid type, List *args)
 }
 
 /* For types of eight bytes. */
-static Expr *
+Expr *
 make_constant(Oid type, int64 value)
 {
 	return (Expr *) makeConst(type, -1, InvalidOid, sizeof(int64),

@@ -20,6 +20,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -137,12 +138,36 @@ add_row_comparison(Conjunction *result, const RowCompareExpr *rows)
 							linitial(rows->rargs));
 }
 
+/*
+ * Older minor releases, such as 15.18, skip a default partition by mistake if
+ * "id IS NOT NULL", which max(id) implies, stands beside an OR or ANY on the ID
+ * such as we write.  They do not if there is a plain comparison too.
+ */
+static void
+add_pruning_guard(Conjunction *result, const NullTest *test)
+{
+	const Var *key = (Var *) test->arg;
+	TimeCall call = {.root = result->root};
+
+	if (result->rel->part_scheme == NULL || test->nulltesttype != IS_NOT_NULL ||
+		!IsA(key, Var) || key->varno != result->rel->relid ||
+		!IsBinaryCoercible(key->vartype, INT8OID))
+		return;
+
+	call.id = (Expr *) makeRelabelType(test->arg, INT8OID, -1, InvalidOid,
+									   COERCE_IMPLICIT_CAST);
+	result->bounds = lappend(result->bounds,
+							 compare_id(&call, BTGreaterEqualStrategyNumber,
+										make_constant(INT8OID, PG_INT64_MIN)));
+}
+
 static bool
 add_null_test(Conjunction *result, const NullTest *test)
 {
 	TimeCall call;
 	List *arms;
 
+	add_pruning_guard(result, test);
 	if (!match_time_call(result->root, result->rel, (Node *) test->arg, &call))
 		return false;
 

@@ -33,6 +33,7 @@ extern bool match_time_call(PlannerInfo *root, const RelOptInfo *rel,
 extern Expr *bound_id(const TimeCall *call, int strategy, Node *time);
 extern Expr *compare_id(const TimeCall *call, int strategy, Expr *bound);
 extern Expr *id_is_null(const TimeCall *call);
+extern Expr *make_constant(Oid type, int64 value);
 extern Oid find_internal_function(const char *name, List *args);
 extern bool may_execute(Oid function);
 
