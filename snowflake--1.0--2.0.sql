@@ -365,7 +365,7 @@ CREATE AGGREGATE max(snowflake) (
 );
 COMMENT ON AGGREGATE max(snowflake) IS 'the largest ID';
 
--- The bounds that time filters become (bounds.c)
+-- The bounds that time filters become (functions/decode.c)
 
 CREATE FUNCTION snowflake_internal.first_id(t timestamptz, inclusive boolean) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_first_id' LANGUAGE C STABLE STRICT PARALLEL SAFE;
@@ -398,6 +398,10 @@ ALTER FUNCTION snowflake_id(integer) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_id() SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.planner_support;
+
+CREATE FUNCTION snowflake_internal.time_of(id bigint, layout snowflake_layout, lowest bigint) RETURNS timestamptz
+    AS 'MODULE_PATHNAME', 'snowflake_time_of' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE SUPPORT snowflake_internal.planner_support;
+COMMENT ON FUNCTION snowflake_internal.time_of IS 'when an ID was made, under this layout; NULL for a key below lowest';
 
 -- The status.  Users' views may depend on ours, so that is replaced and not dropped.
 

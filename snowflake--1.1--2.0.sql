@@ -132,6 +132,10 @@ ALTER FUNCTION snowflake_internal.nextval_support(internal) RENAME TO planner_su
 COMMENT ON FUNCTION snowflake_internal.planner_support IS 'lets COPY batch its inserts, and a search by time use the key''s index';
 ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.planner_support;
+
+CREATE FUNCTION snowflake_internal.time_of(id bigint, layout snowflake_layout, lowest bigint) RETURNS timestamptz
+    AS 'MODULE_PATHNAME', 'snowflake_time_of' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE SUPPORT snowflake_internal.planner_support;
+COMMENT ON FUNCTION snowflake_internal.time_of IS 'when an ID was made, under this layout; NULL for a key below lowest';
 DROP FUNCTION snowflake_internal.timestamp_support(internal);
 
 -- The status.  Users' views may depend on ours, so that is replaced and not dropped.

@@ -102,6 +102,9 @@ my %conditions = (
 	"created_at >= timestamp '2024-01-20 23:50'" => 10,
 	"date '2024-01-02' > created_at" => 1440,
 	"created_at > now() - (now() - '2024-01-20 23:50')" => 9,
+	"created_at IN ('2024-01-05 12:00', NULL, '2024-01-06')" => 2,
+	"created_at IN (now() - (now() - '2024-01-05 12:00'), '2024-01-06')" => 2,
+	"created_at = ANY ('{2024-01-05 12:00}')" => 1,
 	"created_at $hour OR created_at = '2024-01-06'" => 61,
 	"created_at AT TIME ZONE 'UTC' $hour" => 60);
 

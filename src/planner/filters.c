@@ -21,10 +21,14 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parse_coerce.h"
+#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
+
+/* Beyond this, planning a range for each element costs more than it may save. */
+#define MAX_LIST_LENGTH 100
 
 /* The conditions under one AND, as they are rewritten. */
 typedef struct Conjunction
@@ -206,6 +210,67 @@ rewrite_or(PlannerInfo *root, const RelOptInfo *rel, const BoolExpr *clause)
 	return make_orclause(arms);
 }
 
+/* The elements of "IN (a, b)", or NIL if they are not known or too many. */
+static List *
+elements_of(Node *list)
+{
+	const Const *array = (Const *) list;
+	List *elements = NIL;
+	Datum *values;
+	bool *nulls;
+	int count;
+
+	if (IsA(list, ArrayExpr) && !((ArrayExpr *) list)->multidims)
+		return ((ArrayExpr *) list)->elements;
+	if (!IsA(list, Const) || array->constisnull ||
+		(array->consttype != TIMESTAMPTZARRAYOID &&
+		 array->consttype != TIMESTAMPARRAYOID))
+		return NIL;
+
+	deconstruct_array(DatumGetArrayTypeP(array->constvalue),
+					  get_element_type(array->consttype), sizeof(int64),
+					  FLOAT8PASSBYVAL, TYPALIGN_DOUBLE, &values, &nulls,
+					  &count);
+	for (int i = 0; i < count && count <= MAX_LIST_LENGTH; i++)
+		if (!nulls[i])
+			elements = lappend(elements,
+							   make_constant(get_element_type(array->consttype),
+											 DatumGetInt64(values[i])));
+	return elements;
+}
+
+/* "time IN (a, b)" is "time = a OR time = b", if each of those can be replaced. */
+static bool
+add_list(Conjunction *result, const ScalarArrayOpExpr *in)
+{
+	List *arms = NIL;
+	TimeCall call;
+	ListCell *cell;
+
+	if (!in->useOr || strategy_of(in->opno) != BTEqualStrategyNumber ||
+		!match_time_call(result->root, result->rel, linitial(in->args), &call))
+		return false;
+
+	foreach(cell, elements_of(lsecond(in->args)))
+	{
+		Conjunction arm = {result->root, result->rel};
+
+		if (!add_comparison(&arm, linitial(in->args), BTEqualStrategyNumber,
+							lfirst(cell)))
+			return false;
+		arms = lappend(arms, make_ands_explicit(arm.bounds));
+	}
+	if (arms == NIL)
+		return false;
+
+	/* The planner expects no AND right under an AND. */
+	result->bounds = list_concat(result->bounds,
+								 make_ands_implicit(list_length(arms) > 1 ?
+														make_orclause(arms) :
+														linitial(arms)));
+	return true;
+}
+
 /* Adds the bounds that follow from a condition.  Do they replace it? */
 static bool
 add_bounds(Conjunction *result, void *clause)
@@ -216,6 +281,8 @@ add_bounds(Conjunction *result, void *clause)
 							get_rightop(clause));
 	if (IsA(clause, NullTest))
 		return add_null_test(result, clause);
+	if (IsA(clause, ScalarArrayOpExpr))
+		return add_list(result, clause);
 	if (IsA(clause, RowCompareExpr))
 		add_row_comparison(result, clause);
 	return false;
