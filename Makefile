@@ -24,6 +24,7 @@ SCRIPT_PARTS = \
 	src/store/store.sql \
 	src/store/declaration.sql \
 	src/generator/generate.sql \
+	src/generator/serial.sql \
 	src/functions/decode.sql \
 	src/functions/pin.sql \
 	src/functions/restore.sql \

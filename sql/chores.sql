@@ -61,8 +61,8 @@ ROLLBACK;
 SELECT snowflake_nextval(1) > :rolled_back AS rises;
 SELECT snowflake_reset(), snowflake_pin('twitter');
 
--- The usual step at a cut-over passes ours by.
-SELECT count(last_value) FROM pg_sequences WHERE schemaname = 'snowflake_internal';
+-- The usual step at a cut-over passes the state by.
+SELECT count(last_value) FROM pg_sequences WHERE schemaname = 'snowflake_internal' AND sequencename <> 'last_id';
 
 -- A script that drops every function but those of extensions is noticed, and loses no layout.
 DROP FUNCTION snowflake_pin.layout();

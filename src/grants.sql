@@ -31,3 +31,6 @@ GRANT SELECT ON @extschema@.snowflake_status TO PUBLIC;
 -- table against a dump, so only the database's owner may.
 GRANT INSERT ON snowflake_internal.restored_state TO PUBLIC;
 GRANT DELETE, TRUNCATE ON snowflake_internal.restored_state TO pg_database_owner;
+
+-- For lastval() and setval().  See serial.c.
+GRANT USAGE, UPDATE ON SEQUENCE snowflake_internal.last_id TO PUBLIC;
