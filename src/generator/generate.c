@@ -19,6 +19,7 @@
 #include "generator/layout_settings.h"
 #include "generator/machine_id.h"
 #include "generator/reservation.h"
+#include "generator/serial.h"
 #include "generator/statement.h"
 
 /* Longer batches are no faster, and they leave a shared index half empty. */
@@ -175,7 +176,16 @@ snowflake_nextval(PG_FUNCTION_ARGS)
 							statement_is_outermost() && !statement_is_fetch()));
 }
 
-/* What planner/copy.c makes COPY call in place of snowflake_nextval(). */
+static Datum
+next_id_in_copy(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(next_id(fcinfo, 1, true));
+}
+
+/*
+ * What planner/copy.c makes COPY call in place of snowflake_nextval().  The
+ * first argument says whether it stands for snowflake_serial().
+ */
 PG_FUNCTION_INFO_V1(snowflake_nextval_in_copy);
 Datum
 snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
@@ -186,7 +196,9 @@ snowflake_nextval_in_copy(PG_FUNCTION_ARGS)
 						errmsg("nextval_in_copy() cannot be called from SQL"),
 						errhint("Call snowflake_nextval().")));
 
-	PG_RETURN_INT64(next_id(fcinfo, 1, true));
+	if (PG_GETARG_BOOL(0))
+		return serial_generate(next_id_in_copy, fcinfo);
+	return next_id_in_copy(fcinfo);
 }
 
 PG_FUNCTION_INFO_V1(snowflake_currval);

@@ -16,6 +16,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/memnodes.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "planner/planner.h"
 
@@ -39,6 +40,7 @@ copy_rewrite(const SupportRequestSimplify *request)
 	const FuncExpr *call = request->fcall;
 	List *args;
 	Oid function;
+	bool is_serial;
 
 	if (!is_preparing_copy(request))
 		return NULL;
@@ -52,9 +54,11 @@ copy_rewrite(const SupportRequestSimplify *request)
 	if (cpu_operator_cost <= 0)
 		return NULL;
 
+	is_serial = strcmp(get_func_name(call->funcid), "snowflake_serial") == 0;
+
 	/* SQL cannot make a value of type internal, and so cannot make this call. */
 	args = lcons(makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum),
-						   (Datum) 0, false, true),
+						   BoolGetDatum(is_serial), false, true),
 				 list_copy(call->args));
 
 	function = find_internal_function("nextval_in_copy", args);

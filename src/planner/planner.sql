@@ -51,6 +51,8 @@ ALTER FUNCTION snowflake_nextval(integer) SUPPORT snowflake_internal.planner_sup
 ALTER FUNCTION snowflake_nextval() SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_id(integer) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_id() SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_serial(integer) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_serial() SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_timestamp(bigint, snowflake_layout) SUPPORT snowflake_internal.planner_support;
 ALTER FUNCTION snowflake_internal.time_of(bigint, snowflake_layout, bigint) SUPPORT snowflake_internal.planner_support;
