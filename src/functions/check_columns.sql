@@ -25,7 +25,7 @@ CREATE VIEW generating_column AS
         SELECT attrelid, attnum, typdefaultbin FROM pg_type t JOIN pg_attribute ON atttypid = t.oid
         WHERE (t.tableoid, t.oid) IN (TABLE caller) AND NOT atthasdef
     )
-    SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval)[(]([^)]*)') AS machine
+    SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval|serial)[(]([^)]*)') AS machine
     FROM found JOIN checked_column c USING (rel, attnum) WHERE attgenerated = '';
 COMMENT ON VIEW generating_column IS 'the columns whose default, or whose domain''s default, generates an ID';
 
