@@ -86,7 +86,7 @@ sub cases
 	my (%context) = @_;
 	my $rows = $context{rows};
 	my @uuidv7 = @{ $context{uuidv7} };
-	my @bulk = (@{ $context{rivals} }, @uuidv7, 'floor');
+	my @bulk = (@{ $context{rivals} }, 'snowflake_serial()', @uuidv7, 'floor');
 	my @pair = qw(bigserial snowflake);
 
 	return (

@@ -50,11 +50,11 @@ sub connect_each_time
 sub cases
 {
 	my (%context) = @_;
-	my @pair = qw(bigserial snowflake);
+	my @defaults = qw(bigserial snowflake snowflake_serial());
 
 	return (
-		{ name => 'single', run => sub { return insert_singly($_[0], 1) }, contenders => \@pair, repeat => 2 },
-		{ name => 'single', run => sub { return insert_singly($_[0], 32) }, contenders => \@pair, repeat => 2 },
+		{ name => 'single', run => sub { return insert_singly($_[0], 1) }, contenders => \@defaults, repeat => 2 },
+		{ name => 'single', run => sub { return insert_singly($_[0], 32) }, contenders => \@defaults, repeat => 2 },
 		{ name => 'connect', run => \&connect_each_time, contenders => $context{rivals}, repeat => 3 },
 		{ name => 'cold', run => \&start_cold, contenders => $context{rivals} });
 }

@@ -14,6 +14,7 @@ our @EXPORT_OK = qw(key_of rest new_target megabytes seconds_for count statement
 my %keys = (
 	bigserial => "nextval('serial_sequence')",
 	snowflake => 'snowflake_nextval(20)',
+	'snowflake_serial()' => 'snowflake_serial(20)',
 	'gen_random_uuid()' => 'gen_random_uuid()',
 	'uuidv7()' => 'uuidv7()',
 	'PL/pgSQL snowflake' => 'plpgsql_snowflake(20)');
