@@ -78,8 +78,8 @@ my $holder = $node->session;
 $holder->query_safe('BEGIN; SELECT FROM items');
 like(
 	$node->messages("SET lock_timeout = '300ms'; $adopt"),
-	qr/55P03: could not lock public\.items within lock_timeout/,
-	'it gives up at lock_timeout, and names the table');
+	qr/55P03: could not lock public\.items within lock_timeout\nDETAIL: .*process \d+/,
+	'it gives up at lock_timeout, and names the table and its holder');
 
 my $adopter = $node->spawn($adopt, \my $widened, \my $errors);
 $node->await($waiting);
@@ -117,6 +117,46 @@ $adopter->finish;
 $holder->query('SELECT');
 unlike(slurp_file($node->logfile), qr/deadlock detected/, 'it is gone before anyone looks');
 $_->quit for $holder, $blocker;
+
+# CREATE INDEX CONCURRENTLY holds a lock while it waits for older snapshots,
+# and a call cannot give up its own.
+
+$holder = $node->session;
+$holder->query_safe('BEGIN; UPDATE orders SET total = 0');
+my $indexer = $node->spawn('CREATE INDEX CONCURRENTLY total ON orders (total)', \my $out, \my $index_errors);
+$node->await($waiting);
+$adopter = $node->spawn("SET statement_timeout = '${PostgreSQL::Test::Utils::timeout_default}s';
+	SET client_min_messages = notice; SET deadlock_timeout = '200ms'; $adopt", \$widened, \$errors);
+my $holder_pid = $holder->query_safe('SELECT pg_backend_pid()');
+$adopter->pump until $errors =~ /DETAIL.*\n/;
+like($errors, qr/NOTICE: .* waiting for a lock on public.orders\nDETAIL: .*process $holder_pid\b/,
+	'it says who is in the way');
+$holder->query_safe('COMMIT');
+$holder->quit;
+$_->finish for $adopter, $indexer;
+like($errors, qr/40P01: .* waits for this transaction/, 'it gives way to an index that waits for it');
+is($index_errors . $node->sql(q{SELECT indisvalid FROM pg_index WHERE indexrelid = 'total'::regclass}),
+	't', 'which is then built');
+
+# Transactions that overlap, and that each last longer than a usual try.
+
+$traffic = IPC::Run::start(
+	[
+		qw(pgbench -n -c 4 -T 600 -f), $node->script(<<~'SQL'), $node->connstr('postgres')
+			\set pause random(150, 250)
+			BEGIN;
+			SELECT count(*) FROM orders;
+			\sleep :pause ms
+			COMMIT;
+			SQL
+	],
+	'>', \$stdout, '2>', \$stderr);
+$node->await(q{SELECT count(*) = 4 FROM pg_locks WHERE relation = 'orders'::regclass});
+is( $node->messages(
+		"SET deadlock_timeout = '10ms'; SET lock_timeout = '${PostgreSQL::Test::Utils::timeout_default}s'; $adopt"),
+	'', 'it waits longer step by step, until it gets past them');
+$traffic->kill_kill;
+$node->sql($undo);
 
 # Autovacuum, slowed down so that it would not finish
 

@@ -53,14 +53,18 @@ CREATE FUNCTION snowflake_adopt.adopt_lock_one(rel oid, mode text, deadline time
     AS 'MODULE_PATHNAME', 'snowflake_adopt_lock_one' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.adopt_lock_one IS 'locks a relation, or fails at the deadline';
 
-CREATE FUNCTION snowflake_adopt.adopt_try_locks(locks snowflake_adopt.adopt_lock[], wait interval) RETURNS oid
+-- While we wait for the first lock we hold none, and so are in no deadlock.  That wait may be longer.
+CREATE FUNCTION snowflake_adopt.adopt_try_locks(locks snowflake_adopt.adopt_lock[], wait interval,
+        first_wait interval DEFAULT NULL) RETURNS oid
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     patience interval := current_setting('deadlock_timeout');
     margin interval := patience / 20;
     deadline timestamptz;
-    next adopt_lock;
+    next adopt_lock := locks[1];
 BEGIN
+    PERFORM adopt_lock_one(next.rel, next.mode, clock_timestamp() + first_wait);
+
     -- Transactions that wait already will look sooner than those that come to wait for us.
     SELECT least(clock_timestamp() + least(wait, patience / 2), min(waitstart) + patience - margin) INTO deadline
     FROM pg_locks WHERE waitstart + patience + margin > clock_timestamp();
@@ -76,30 +80,98 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_try_locks
     IS 'takes all locks, or takes none and returns the busy relation';
 
+-- This is the manual's table of conflicts, with the modes numbered from the weakest.
+CREATE FUNCTION snowflake_adopt.adopt_holders(locks snowflake_adopt.adopt_lock[])
+    RETURNS TABLE (rel oid, pid integer, transaction text)
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT rel, pid, virtualtransaction
+    FROM unnest(locks) AS wanted JOIN pg_locks held ON relation = rel JOIN pg_database d ON d.oid = database,
+        CAST('{AccessShareLock, RowShareLock, RowExclusiveLock, ShareUpdateExclusiveLock, ShareLock,
+            ShareRowExclusiveLock, ExclusiveLock, AccessExclusiveLock}' AS text[]) AS modes,
+        array_position(modes, wanted.mode) AS ours, array_position(modes, held.mode) AS theirs
+    WHERE granted AND locktype = 'relation' AND datname = current_database() AND pid IS DISTINCT FROM pg_backend_pid()
+        AND ours + theirs >= CASE WHEN least(ours, theirs) < 3 THEN 9 ELSE 8 END AND (ours, theirs) <> (5, 5)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_holders IS 'the other transactions whose locks conflict with these';
+
+CREATE FUNCTION snowflake_adopt.adopt_name_holders(locks snowflake_adopt.adopt_lock[], busy oid) RETURNS text
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT format('It is held by %s.',
+        coalesce(string_agg(DISTINCT coalesce('process ' || pid, 'a prepared transaction'), ', '), 'short transactions'))
+    FROM adopt_holders(locks) WHERE rel = busy
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_name_holders IS 'who is in the way, for messages';
+
+-- Between two tries we still have our snapshot, for which CREATE INDEX CONCURRENTLY waits, and the
+-- locks that the caller took before.  The server cannot see that deadlock while we sleep.
+CREATE FUNCTION snowflake_adopt.adopt_check_deadlock(locks snowflake_adopt.adopt_lock[]) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    stuck record;
+BEGIN
+    WITH RECURSIVE chain(rel, holder, awaited) AS (
+        SELECT rel, pid, pid FROM adopt_holders(locks) WHERE pid IN (SELECT pid FROM pg_locks WHERE NOT granted)
+        UNION
+        SELECT rel, holder, unnest(pg_blocking_pids(awaited)) FROM chain
+    )
+    SELECT * INTO stuck FROM chain WHERE awaited = pg_backend_pid();
+
+    IF FOUND THEN
+        RAISE deadlock_detected USING
+            MESSAGE = format('could not lock %s, because process %s holds it and waits for this transaction',
+                stuck.rel::regclass, stuck.holder),
+            HINT = 'Let that process finish, and call again. It may be building an index concurrently.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_check_deadlock IS 'raises an error if no further try could get these locks';
+
+-- Everyone queues behind a try, so a long one is worth it only against transactions that overlap but
+-- do end.  Each long try therefore waits its turn until those in the way of the last one are gone.
 CREATE FUNCTION snowflake_adopt.adopt_take_locks(locks snowflake_adopt.adopt_lock[],
         max_wait interval DEFAULT '500 ms') RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    give_up timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout'), '0')::interval;
+    started timestamptz := clock_timestamp();
+    give_up timestamptz := started + nullif(current_setting('lock_timeout'), '0')::interval;
+    tell_after interval := current_setting('deadlock_timeout');
     wait interval := least('50 ms', max_wait);
+    long_wait interval := wait;
+    is_long boolean := false;
+    watched text[];
     busy oid;
 BEGIN
     LOOP
-        busy := adopt_try_locks(locks, least(wait, give_up - clock_timestamp()));
+        busy := adopt_try_locks(locks, least(wait, give_up - clock_timestamp()),
+            CASE WHEN is_long THEN least(long_wait, give_up - clock_timestamp()) END);
         EXIT WHEN busy IS NULL;
 
+        PERFORM adopt_check_deadlock(locks);
         IF clock_timestamp() >= give_up THEN
             RAISE lock_not_available USING
                 MESSAGE = format('could not lock %s within lock_timeout', busy::regclass),
-                HINT = 'Look in pg_stat_activity for a long transaction that uses it, or raise lock_timeout.';
+                DETAIL = adopt_name_holders(locks, busy),
+                HINT = 'Call again when that has ended, or raise lock_timeout.';
+        ELSIF clock_timestamp() >= started + tell_after THEN
+            RAISE NOTICE 'still waiting for a lock on %', busy::regclass USING DETAIL = adopt_name_holders(locks, busy);
+            tell_after := 2 * (clock_timestamp() - started);
+        END IF;
+
+        IF is_long OR watched IS NULL THEN
+            watched := ARRAY(SELECT transaction FROM adopt_holders(locks));
         END IF;
 
         -- Let those who queued behind us catch up.  Then start with the busy relation, since that
         -- is likely the one that the application locks first.
-        PERFORM pg_sleep_for(least(wait * 2, (give_up - clock_timestamp()) / 2));
+        PERFORM pg_sleep_for(least(2 * CASE WHEN is_long THEN long_wait ELSE wait END, (give_up - clock_timestamp()) / 2));
         locks := ARRAY(SELECT (rel, mode)::adopt_lock
                        FROM unnest(locks) WITH ORDINALITY ORDER BY rel <> busy, ordinality);
         wait := least(wait * 1.5, max_wait);
+
+        is_long := NOT EXISTS (SELECT FROM adopt_holders(locks) WHERE transaction = ANY (watched));
+        IF is_long THEN
+            long_wait := least(greatest(long_wait * 1.5, wait), '10 s');
+        END IF;
     END LOOP;
 END
 $$;
