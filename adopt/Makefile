@@ -39,6 +39,8 @@ SCRIPT_PARTS = \
 	src/offline/blockers.sql \
 	src/offline/probes.sql \
 	src/offline/sharded.sql \
+	src/offline/replication.sql \
+	src/offline/caches.sql \
 	src/offline/notices.sql \
 	src/online/online.sql \
 	src/online/steps.sql \

@@ -69,8 +69,34 @@ SELECT regexp_replace(outcome($$ SELECT count(*) FROM snowflake_adopt('t', 'id',
 RESET snowflake.epoch;
 :start_over;
 
--- Large keys keep a time, and it says which.  So do a sequence's large values.
+-- Large keys from a sequence would read as dates.  The hint says how to go on all the same.
 CREATE TABLE t (id bigserial PRIMARY KEY);
+CREATE TABLE "An Identity" (id bigint GENERATED ALWAYS AS IDENTITY (START 281474976710657));
+INSERT INTO t VALUES (1099511627775);
+SELECT count(*) FROM snowflake_adopt('t', 'id', 1, dry_run => true) WHERE kind = 'blocker';
+INSERT INTO t VALUES (1099511627776);
+INSERT INTO "An Identity" DEFAULT VALUES;
+SELECT object, detail FROM snowflake_adopt_all('adopt', 1, dry_run => true) WHERE kind = 'blocker';
+DO $$
+DECLARE
+    hint text;
+BEGIN
+    FOR i IN 1 .. 2 LOOP
+        BEGIN
+            PERFORM snowflake_adopt_all('adopt', 1);
+        EXCEPTION WHEN object_not_in_prerequisite_state THEN
+            GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+            EXECUTE substring(hint, 'ALTER TABLE .*;');
+        END;
+    END LOOP;
+END
+$$;
+SELECT kind, object FROM snowflake_adopt_all('adopt', 1);
+:start_over;
+
+-- Large keys from elsewhere keep a time, and it says which.  So do a sequence's large values.
+CREATE TABLE t (id bigserial PRIMARY KEY);
+ALTER TABLE t ALTER id DROP DEFAULT;
 INSERT INTO t VALUES (7), (snowflake_compose('2012-01-01 00:00+00', 0, 0, 'twitter')),
     (snowflake_compose('2013-01-01 00:00+00', 0, 0, 'twitter'));
 SELECT setval('t_id_seq', 1000000000000000);

@@ -94,6 +94,8 @@ SELECT snowflake_adopt.adopt_lock_one('theirs'::regclass, 'AccessExclusiveLock',
 SELECT snowflake_adopt.adopt_key_range('theirs'::regclass, 'id', 0);
 SELECT snowflake_adopt.adopt_evaluate('theirs'::regclass, 'id', 'int8'::regtype, 1, 'id > 0', '');
 SELECT snowflake_adopt.adopt_view_types('theirs'::regclass, '{}', 'SELECT 1');
+SELECT snowflake_adopt.adopt_freeze('theirs'::regclass);
+SELECT snowflake_adopt.adopt_reset_plans('theirs'::regclass);
 SELECT snowflake_adopt.online_execute('theirs', 'SELECT 1');
 SELECT snowflake_adopt.online_rows('theirs', 'SELECT 1');
 SELECT snowflake_adopt.online_read_tasks('theirs', 'SELECT 1');

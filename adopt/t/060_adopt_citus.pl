@@ -89,6 +89,18 @@ is( $_->sql('SELECT count(DISTINCT sale), count(snowflake_timestamp(sale)) FROM 
 	'200|100', $_->name . ': only the new keys have a time')
   for $node, @workers;
 
+is($_->sql('INSERT INTO sale (tenant) VALUES (1); SELECT max(id) = lastval() FROM sale'),
+	't', $_->name . ': lastval() gives the new key')
+  for $node, @workers;
+is($node->sql("COPY sale (tenant) FROM stdin;\n1\n2\n\\.\nSELECT max(id) = lastval() FROM sale"), 't', 'after COPY too');
+
+$node->sql(q{CREATE TABLE high (tenant integer, id bigserial); SELECT create_distributed_table('high', 'tenant')});
+$workers[0]->sql('INSERT INTO high VALUES (1)');
+like(
+	$node->messages(q{SELECT snowflake_adopt('high', 'id')}),
+	qr/55000: .* would read as times.*HINT: .* ALTER TABLE public.high /s,
+	"the large keys of a worker's sequence are a blocker");
+
 is( $node->sql(<<~'SQL'), 't', 'the way out works');
 	SELECT undistribute_table('stuck.by_key') \gset
 	SELECT count(*) FROM snowflake_adopt('stuck.by_key', 'id') \gset

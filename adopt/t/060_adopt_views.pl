@@ -79,7 +79,7 @@ sub create_schema
 	return;
 }
 
-create_schema('wide', 'bigint DEFAULT snowflake_id(1)');
+create_schema('wide', 'bigint DEFAULT snowflake_serial(1)');
 my $expected = $node->dump_text('wide', '--schema-only');
 
 for my $role ('owner', 'NONE')

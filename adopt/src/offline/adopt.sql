@@ -75,7 +75,7 @@ DECLARE
     next record;
 BEGIN
     FOR next IN
-        SELECT command, CASE WHEN step IN ('view', 'recreate') THEN own_path ELSE path END AS path
+        SELECT command, CASE WHEN step IN ('view', 'recreate', 'renew') THEN own_path ELSE path END AS path
         FROM unnest(plan) WHERE command IS NOT NULL
     LOOP
         PERFORM pg_catalog.set_config('search_path', next.path, true);

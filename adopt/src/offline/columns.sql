@@ -4,7 +4,7 @@
 CREATE FUNCTION snowflake_adopt.adopt_machine_in(expression text) RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT call[2]
-    FROM regexp_match(expression, '^(.*)snowflake_(?:id|nextval)[(]([0-9]*)[)]$') AS call
+    FROM regexp_match(expression, '^(.*)snowflake_(?:id|nextval|serial)[(]([0-9]*)[)]$') AS call
     WHERE call[1] IN (core_schema() || '.', '')     -- pg_catalog is not printed
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_machine_in
@@ -13,7 +13,7 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_machine_in
 -- A column that references an ID holds one too.  Inheritance is followed both ways, since a column
 -- has one type throughout its tree even if only one partition declares the foreign key.
 --
--- The new default is snowflake_id(), as Rails takes any "nextval" for a sequence.  A key that gets
+-- The new default is snowflake_serial(), as the application may rely on lastval().  A key that gets
 -- IDs already keeps its default, if it has the same machine id or if "keep_machine" says so.
 CREATE FUNCTION snowflake_adopt.adopt_columns(tables regclass[], names name[], machine_id integer,
         also text[], path text, keep_machine boolean DEFAULT false) RETURNS snowflake_adopt.id_column[]
@@ -51,7 +51,7 @@ CREATE FUNCTION snowflake_adopt.adopt_columns(tables regclass[], names name[], m
     SELECT ARRAY(
         SELECT (rel, attnum, attname, tbl, col, relkind, relispartition, atttypid, attinhcount, attidentity,
             machine IS NOT NULL, attlen < 8, owned, (rel, attnum) IN (TABLE stale), old_default,
-            core_schema() || '.snowflake_id(' || machine || ')')::id_column
+            core_schema() || '.snowflake_serial(' || machine || ')')::id_column
         FROM reached JOIN attribute USING (rel, attnum)
             LEFT JOIN key USING (rel, attnum) LEFT JOIN column_default USING (rel, attnum)
         ORDER BY tbl COLLATE "C", attnum)

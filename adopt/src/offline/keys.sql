@@ -134,6 +134,7 @@ DECLARE
     first_id bigint;
     key record;
     made timestamptz;
+    way_on text;
 BEGIN
     IF first_time NOT BETWEEN core_timestamp(0::bigint, layout)
             AND core_timestamp(9223372036854775807, layout) THEN
@@ -158,6 +159,17 @@ BEGIN
                 key.largest, adopt_advice(key.largest)))::adopt_step;
             RETURN NEXT ('hint', NULL, key.col, adopt_advice(key.largest))::adopt_step;
             CONTINUE;
+        END IF;
+
+        -- A Citus worker's bigserial starts at 2^48.  The sequence that is here now may be far lower.
+        IF key.largest >= bound AND (key.attidentity <> '' OR key.old_default LIKE 'nextval(%') THEN
+            way_on := format('If they are IDs, or if nothing will go by their time, run this and call again: '
+                'ALTER TABLE %s %sALTER %I SET DEFAULT %s;', key.tbl,
+                CASE WHEN key.attidentity <> '' THEN format('ALTER %I DROP IDENTITY, ', key.attname) END,
+                key.attname, key.new_default);
+            RETURN NEXT ('blocker', NULL, key.col, format('A sequence fills the column, but its keys from %s up would '
+                'read as times, so a deletion by age would take new rows too. Renumber them. %s', bound, way_on))::adopt_step;
+            RETURN NEXT ('hint', NULL, key.col, 'Renumber the large keys. ' || way_on)::adopt_step;
         END IF;
 
         -- Skip the key's whole millisecond, so that every machine id lands above it.

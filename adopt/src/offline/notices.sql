@@ -76,17 +76,12 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
             SELECT FROM dependency d
             WHERE (d.rel, d.attnum, classid, objid) = (c.rel, c.attnum, 'pg_class'::regclass, i.rel)))
         UNION
-        SELECT 'publication', quote_ident(pubname), format('Widen %s on each subscriber before a new ID arrives.', col)
-        FROM unnest(columns) JOIN pg_class c ON c.oid = rel JOIN pg_namespace n ON n.oid = relnamespace
-            JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname)
-        WHERE narrow
-        UNION
         SELECT 'always', col, 'Without GENERATED ALWAYS, inserts and updates can set the key.'
         FROM unnest(columns) JOIN column_sequence USING (rel, attnum)
         WHERE is_key AND is_identity AND attidentity = 'a'
         UNION
         SELECT 'clients', col, 'Clients must prepare their statements again, and read IDs as 64-bit integers. '
-            'They get them from RETURNING, not lastval() or currval().'
+            'They get them from RETURNING or lastval(), not from currval().'
         FROM unnest(columns)
         WHERE is_key AND attinhcount = 0 AND EXISTS (SELECT FROM unnest(columns) WHERE narrow OR needs_default)
     )

@@ -2,6 +2,10 @@
 -- The plan of an adoption.  It covers only what is not yet as it should be, so a second call finds
 -- nothing to do.
 
+CREATE FUNCTION snowflake_adopt.adopt_freeze(rel oid) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_freeze' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.adopt_freeze IS 'lets older snapshots see the rows of one''s table, after a rewrite';
+
 CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -45,6 +49,10 @@ CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_col
         FROM unnest(columns) WHERE narrow
 
         UNION ALL
+        SELECT DISTINCT 'freeze', rel, format('SELECT snowflake_adopt.adopt_freeze(%L)', rel), tbl, NULL
+        FROM unnest(columns) WHERE narrow AND relkind = 'r'
+
+        UNION ALL
         -- The parent's command reaches its children.
         SELECT 'default', rel,
             CASE WHEN (rel, attname) NOT IN (
@@ -82,7 +90,10 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
         UNION ALL SELECT *, NULL FROM adopt_probe_views(columns)
         UNION ALL SELECT *, NULL FROM adopt_citus_steps(columns, machine_id)
         UNION ALL SELECT *, NULL FROM adopt_timescale_steps(columns)
+        UNION ALL SELECT *, NULL FROM adopt_subscription_steps(columns)
+        UNION ALL SELECT *, NULL FROM adopt_pglogical_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_table_steps(columns)
+        UNION ALL SELECT *, NULL FROM adopt_cache_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_notices(columns) WHERE notices
         UNION ALL SELECT * FROM adopt_view_steps(columns) WITH ORDINALITY
     ), plan AS (
@@ -96,8 +107,8 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
     SELECT step, command, object, description FROM plan
     ORDER BY array_position(ARRAY[
             'blocker', 'hint', 'constraint',
-            'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'default', 'rewrite', 'lock',
-            'force', 'chunks', 'retire', 'view', 'recreate', 'refresh', 'analyze', 'old_keys', 'verify',
+            'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'freeze', 'default', 'rewrite',
+            'lock', 'force', 'chunks', 'retire', 'view', 'recreate', 'renew', 'refresh', 'analyze', 'old_keys', 'verify',
             'pin',      -- the last command, because no rollback undoes it
             'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
             'clients', 'setting', 'first_id'], step),
