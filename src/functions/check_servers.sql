@@ -28,7 +28,7 @@ BEGIN
     SELECT 'machine_id', col, 'The default needs a machine id, but this server has none. Set snowflake.machine_id.'
     FROM own WHERE machine = '' AND server_id IS NULL
     UNION ALL
-    SELECT 'literal', col, format('The default names machine id %s, %s. Change it to snowflake_id().%s', machine,
+    SELECT 'literal', col, format('The default names machine id %s, %s. Call its function without one.%s', machine,
         CASE WHEN is_distributed THEN 'which Citus workers refuse'
              WHEN is_subscribed THEN 'which the publisher of this table may use too, so that keys would collide'
              ELSE 'but that of this server is ' || server_id END,
