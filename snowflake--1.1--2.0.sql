@@ -185,7 +185,7 @@ CREATE OR REPLACE VIEW generating_column AS
         SELECT attrelid, attnum, typdefaultbin FROM pg_type t JOIN pg_attribute ON atttypid = t.oid
         WHERE (t.tableoid, t.oid) IN (TABLE caller) AND NOT atthasdef
     )
-    SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval)[(]([^)]*)') AS machine
+    SELECT c.*, substring(pg_get_expr(expression, 0), 'snowflake_(?:id|nextval|serial)[(]([^)]*)') AS machine
     FROM found JOIN checked_column c USING (rel, attnum) WHERE attgenerated = '';
 
 CREATE VIEW stored_key AS
@@ -227,7 +227,7 @@ BEGIN
     SELECT 'machine_id', col, 'The default needs a machine id, but this server has none. Set snowflake.machine_id.'
     FROM own WHERE machine = '' AND server_id IS NULL
     UNION ALL
-    SELECT 'literal', col, format('The default names machine id %s, %s. Change it to snowflake_id().%s', machine,
+    SELECT 'literal', col, format('The default names machine id %s, %s. Call its function without one.%s', machine,
         CASE WHEN is_distributed THEN 'which Citus workers refuse'
              WHEN is_subscribed THEN 'which the publisher of this table may use too, so that keys would collide'
              ELSE 'but that of this server is ' || server_id END,
@@ -449,3 +449,28 @@ BEGIN
     END IF;
 END
 $$;
+
+SET LOCAL search_path = @extschema@, pg_temp;
+
+-- Generating IDs that lastval() gives too (serial.c)
+
+-- With CYCLE, no value that a role sets can make nextval() fail.  The server fills the cache number by
+-- number, so a larger one would slow down single rows.  UNLOGGED would save a little WAL, but break
+-- scripts that read every sequence on a standby.
+CREATE SEQUENCE snowflake_internal.last_id MINVALUE 0 CACHE 64 CYCLE;
+COMMENT ON SEQUENCE snowflake_internal.last_id IS 'carries an ID to lastval(); its value does not matter';
+
+-- A parallel query cannot use a sequence.
+CREATE FUNCTION snowflake_serial(machine_id integer) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_serial(integer) IS 'the next ID for this machine id, which lastval() then gives';
+
+CREATE FUNCTION snowflake_serial() RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_serial() IS 'the next ID for this server''s machine id, which lastval() then gives';
+
+ALTER FUNCTION snowflake_serial(integer) SUPPORT snowflake_internal.planner_support;
+ALTER FUNCTION snowflake_serial() SUPPORT snowflake_internal.planner_support;
+
+-- For lastval() and setval().  See serial.c.
+GRANT USAGE, UPDATE ON SEQUENCE snowflake_internal.last_id TO PUBLIC;
