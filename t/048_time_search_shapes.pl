@@ -105,6 +105,14 @@ SQL
 same_rows("SELECT count(*) FROM parted a WHERE id IS NOT NULL AND ($_)")
   for 'T(a) IS NULL', "T(a) < '2024-01-02' OR T(a) > $day", 'T(a) < (SELECT now())';
 
+same_rows(<<'SQL' =~ s/\n/ /gr);
+CREATE TABLE wide (LIKE e, m int) PARTITION BY HASH (m);
+CREATE TABLE wide0 PARTITION OF wide FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE wide1 PARTITION OF wide FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+CREATE INDEX ON wide (id, n); INSERT INTO wide SELECT *, n FROM e; SET enable_sort = off;
+SELECT id FROM wide a WHERE n = m ORDER BY T(a), id LIMIT 5
+SQL
+
 same_rows("MERGE INTO e USING x ON T(e) = at WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (n) VALUES (k); SELECT sum(n) FROM e")
   if $version >= 150_000;
 same_rows('ALTER TABLE e ADD NOT NULL id NOT VALID; SELECT T(e) FROM e ORDER BY T(e) NULLS FIRST')

@@ -133,6 +133,10 @@ add_paths(const TimeOrder *order, Expr *time)
 			list_concat_unique_ptr(list_copy(path->path.pathkeys),
 								   build_index_pathkeys(root, order->index,
 														path->indexscandir));
+
+		/* A MergeAppend would look for every key, even one that is not selected. */
+		path->path.pathkeys =
+			truncate_useless_pathkeys(root, rel, path->path.pathkeys);
 		cost_index(path, root, 1, false);
 
 		if (predicate_implied_by(list_make1(has_time), rel->baserestrictinfo,
