@@ -167,6 +167,15 @@ like(plan_for($_), qr/by_time/, "an index on the call serves $_")
 unlike(plan_for($_), qr/early/, "a child of $_ is skipped by its time") for qw(ranged checked);
 like(plan_for($_), qr/Index Cond: \(id >=/, "... and $_ still uses the key") for qw(e parent);
 
+is($node->sql(<<"SQL"), 16, "a child's partial index on the call can answer by itself");
+CREATE TABLE covered (id bigint UNIQUE, n int) PARTITION BY HASH (id);
+CREATE TABLE covered0 PARTITION OF covered FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+CREATE INDEX ON covered (n) WHERE $call >= $day;
+INSERT INTO covered SELECT id, n FROM e;
+SET enable_sort = off;
+SELECT n FROM covered WHERE $call >= $day ORDER BY n LIMIT 1;
+SQL
+
 my $count = "SELECT count(*) FROM e WHERE snowflake_timestamp(id) < date $day";
 
 for my $name ('first_id(timestamptz, boolean)', 'last_id(timestamptz, boolean)',

@@ -383,6 +383,12 @@ filters_rewrite_child(PlannerInfo *root, RelOptInfo *rel)
 	if (!has_changed)
 		return;
 
+	/* An index lists the conditions to test, and the old paths need the old ones. */
+	rel->indexlist = list_copy(rel->indexlist);
+	foreach(cell, rel->indexlist)
+		lfirst(cell) = memcpy(palloc(sizeof(IndexOptInfo)), lfirst(cell),
+							  sizeof(IndexOptInfo));
+
 	rel->baserestrictinfo = conditions;
 	check_index_predicates(root, rel);
 	set_baserel_size_estimates(root, rel);
