@@ -1,9 +1,7 @@
 
 -- Bringing changed rows into the copy
 --
--- Only keys are logged.  To apply a key is to make the copy's row with that key
--- equal to the table's, whatever happened in between.  So the order of changes
--- does not matter, and it does no harm to apply a key twice.
+-- Only keys are logged, and apply.c does the rest for each.
 
 -- The columns of each index that could identify a row.
 CREATE FUNCTION snowflake_adopt.online_keys(tbl oid)
@@ -45,113 +43,59 @@ CREATE FUNCTION snowflake_adopt.online_key(task snowflake_adopt.online_task) RET
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_key IS 'the columns by which a task follows its table''s rows';
 
--- In the pattern, %1$I is a column's name, %2$s its place and %3$s its operator.  %4$s and %5$s are
--- the trigger's parameters for its old and its new value.
+-- In the pattern, %1$I is a column's name, %2$s its place and %3$s its operator.
 CREATE FUNCTION snowflake_adopt.online_key_list(key snowflake_adopt.key_column[], pattern text,
         separator text DEFAULT ', ') RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT string_agg(format(pattern, attname, place, equals, '$' || 2 * place - 1, '$' || 2 * place),
-                      separator ORDER BY place)
-    FROM unnest(key)
+    SELECT string_agg(format(pattern, attname, place, equals), separator ORDER BY place) FROM unnest(key)
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_key_list IS 'a piece of SQL for each column of a key';
 
--- The command that applies the keys which it takes from the log, and those that
--- more_keys adds.  "entries" is the condition for the log.
---
--- A row is updated in place where it can be, so that a foreign key check or a
--- FOR UPDATE that spans the switch finds its next version.  If a unique value
--- changes, the row is deleted and inserted instead, since rows may trade values.
--- Counting "deleted" makes all deletes come before the first insert.
---
--- An insert can still find its value taken.  Say a statement has freed the value,
--- and a user's trigger uses it before our trigger has fired for the row that had
--- it.  The key then goes into the log, and that later trigger applies it.
---
--- OFFSET 0 and ctid force an index lookup for each key.  The plan is kept, and
--- one that scans a small table would be slow once the table has grown.
-CREATE FUNCTION snowflake_adopt.online_apply_command(task snowflake_adopt.online_task,
-        entries text, more_keys text DEFAULT '') RETURNS text
+CREATE FUNCTION snowflake_adopt.online_apply(tbl oid, key_index oid, VARIADIC key "any") RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_online_apply' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.online_apply IS 'makes the copy of one''s table equal to it, for the row with this key';
+
+-- The entries of transactions that had not ended when the log was last applied.  The index leads
+-- straight to them, however long the log is, and however old some other transaction.
+CREATE FUNCTION snowflake_adopt.online_new_entries(task snowflake_adopt.online_task) RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT format($command$
-        WITH logged AS (
-            DELETE FROM %3$s WHERE %4$s RETURNING %6$s
-        ), changed AS (
-            SELECT DISTINCT * FROM (TABLE logged %5$s) k
-        ), fresh AS (
-            SELECT t.* FROM changed k, LATERAL (SELECT %11$s FROM ONLY %1$s t WHERE %8$s OFFSET 0) t
-        ), updated AS (
-            UPDATE %2$s t SET (%10$s) = ROW(f.*)
-            FROM fresh f, LATERAL (
-                SELECT t.ctid AS tid FROM %2$s t
-                WHERE %9$s AND record_image_eq(ROW(%12$s), ROW(%13$s)) OFFSET 0) o
-            WHERE t.ctid = o.tid RETURNING %7$s
-        ), deleted AS (
-            DELETE FROM %2$s t
-            USING (TABLE changed EXCEPT TABLE updated) k,
-                LATERAL (SELECT t.ctid AS tid FROM %2$s t WHERE %8$s OFFSET 0) o
-            WHERE t.ctid = o.tid RETURNING 1
-        ), inserted AS (
-            INSERT INTO %2$s AS t (%10$s)
-            SELECT * FROM fresh WHERE (SELECT count(*) FROM deleted) >= 0
-            ON CONFLICT DO NOTHING RETURNING %7$s
-        )
-        INSERT INTO %3$s (%6$s)
-        SELECT %7$s FROM fresh t EXCEPT TABLE updated EXCEPT TABLE inserted
-        $command$,
-        task.rel,                                                                                   -- 1
-        online_name(task.rel, 'copy'),                                                              -- 2
-        online_name(task.rel, 'log'),                                                               -- 3
-        entries,                                                                                    -- 4
-        more_keys,                                                                                  -- 5
-        online_key_list(key, 'key_%2$s'),                                                           -- 6
-        online_key_list(key, 't.%1$I'),                                                             -- 7
-        online_key_list(key, 't.%1$I %3$s k.key_%2$s', ' AND '),                                    -- 8
-        online_key_list(key, 't.%1$I %3$s f.%1$I', ' AND '),                                        -- 9
-        string_agg(quote_ident(attname), ', ' ORDER BY attnum),                                     -- 10
-        string_agg(value, ', ' ORDER BY attnum),                                                    -- 11
-        string_agg('t.' || quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE is_unique),    -- 12
-        string_agg('f.' || quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE is_unique))    -- 13
-    FROM online_key(task) AS key, online_columns(task.rel, task.widened)
-    WHERE value IS NOT NULL GROUP BY key
+    SELECT format('SELECT * FROM %1$s WHERE xid >= %2$L UNION ALL SELECT * FROM %1$s WHERE xid = ANY (%3$L)',
+        online_name(task.rel, 'log'), pg_snapshot_xmax(task.applied), ARRAY(SELECT pg_snapshot_xip(task.applied)))
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_apply_command IS 'the command that brings changed rows into the copy';
+COMMENT ON FUNCTION snowflake_adopt.online_new_entries IS 'a query for the log''s entries that are yet to be applied';
 
 CREATE FUNCTION snowflake_adopt.online_backlog(task snowflake_adopt.online_task, at_most bigint) RETURNS bigint
-    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
-    SELECT online_rows(task.rel, format(
-        'SELECT FROM %s WHERE xid >= %L LIMIT %s',
-        online_name(task.rel, 'log'), task.oldest_xid, at_most))
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+    SELECT online_rows(task.rel, format('%s LIMIT %s', online_new_entries(task), at_most))
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_backlog IS 'how many logged keys are yet to be applied';
 
-CREATE FUNCTION snowflake_adopt.online_refuse_conflict(tbl regclass) RETURNS void
-    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-BEGIN
-    RAISE EXCEPTION 'rows of table % conflict with each other in its copy', tbl
-        USING ERRCODE = 'unique_violation',
-              DETAIL = 'An index of the table is damaged, or uses a function that is not immutable.',
-              HINT = 'Use REINDEX to find the rows, and then call again.';
-END
+-- A trigger that mirrors logs only what it could not do.
+CREATE FUNCTION snowflake_adopt.online_missed_a_write(task snowflake_adopt.online_task) RETURNS boolean
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT CASE WHEN task.stage = 'mirror' THEN online_backlog(task, 1) > 0 ELSE false END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_refuse_conflict IS 'the error for rows that a copy would not take';
+COMMENT ON FUNCTION snowflake_adopt.online_missed_a_write IS 'whether a write went to a table and not to its copy';
 
 CREATE FUNCTION snowflake_adopt.online_catch_up(INOUT task snowflake_adopt.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
-    oldest_running xid8 := pg_snapshot_xmin(pg_current_snapshot());
-    keys bigint := online_backlog(task, 100000);
+    applied pg_snapshot := pg_current_snapshot();       -- the statement below sees at least this much
+    key text := online_key_list(online_key(task), 'key_%2$s');
     started timestamptz := clock_timestamp();
+    keys bigint;
 BEGIN
-    -- With all keys of one snapshot applied at once, no row is outdated.
-    IF online_rows(task.rel, online_apply_command(task, format('xid >= %L', task.oldest_xid))) > 0 THEN
-        PERFORM online_refuse_conflict(task.rel);
-    END IF;
+    keys := online_rows(task.rel, format(
+        'SELECT online_apply(%s, %s, %3$s) FROM (SELECT DISTINCT %3$s FROM (%4$s) entry ORDER BY %3$s) changed',
+        task.rel::oid, task.key_index, key, online_new_entries(task)));
 
-    -- Allow as many keys as take 50 ms at this pace.  Under a steady bulk load, the
+    -- Allow as many keys as take 20 ms at this pace.  Under a steady bulk load, the
     -- log would never get down to a fixed small number.
-    task.short_backlog := greatest(500, keys * 0.05 / greatest(extract(epoch FROM clock_timestamp() - started), 0.001));
-    task.oldest_xid := oldest_running;
+    task.short_backlog := greatest(500, task.short_backlog,
+        keys * 0.02 / greatest(extract(epoch FROM clock_timestamp() - started), 0.001));
+    task.applied := applied;
     task.stage := 'start_mirror';
 END
 $$;

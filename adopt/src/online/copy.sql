@@ -9,7 +9,7 @@
 -- same size.  "value" reads the column from the table t, and is NULL if nothing is
 -- stored.  "afterwards" is for an ALTER TABLE on the new work table.
 CREATE FUNCTION snowflake_adopt.online_columns(tbl oid, widened name[])
-    RETURNS TABLE (attnum smallint, attname name, type text, not_null boolean, value text, is_unique boolean, afterwards text)
+    RETURNS TABLE (attnum smallint, attname name, type text, not_null boolean, value text, afterwards text)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT attnum, name,
            CASE WHEN attisdropped THEN (
@@ -19,11 +19,6 @@ CREATE FUNCTION snowflake_adopt.online_columns(tbl oid, widened name[])
                 ELSE concat(format_type(atttypid, atttypmod), ' COLLATE ' || nullif(attcollation, 0)::regcollation) END,
            attnotnull AND is_stored,
            CASE WHEN is_stored THEN format('t.%I%s', attname, CASE WHEN attname = ANY (widened) THEN '::bigint' END) END,
-           EXISTS (
-               SELECT FROM pg_index
-               WHERE indrelid = tbl AND (indisunique OR indisexclusion) AND (attnum = ANY (indkey) OR EXISTS (
-                   SELECT FROM pg_depend
-                   WHERE (classid, objid, refobjid, refobjsubid) = ('pg_class'::regclass, indexrelid, tbl, attnum)))),
            CASE WHEN attisdropped THEN format('DROP COLUMN %I', name)
                 WHEN attlen = -1 THEN format(
                     'ALTER %1$I SET STORAGE %2$s, ALTER %1$I SET COMPRESSION %3$s', name,
@@ -88,9 +83,9 @@ BEGIN
     PERFORM online_create_like(task.rel, 'empty', '{}');
     PERFORM online_create_index(task.rel, 'empty', index) FROM unnest(task.indexes) AS index;
 
-    PERFORM online_create_table(task.rel, 'log', format('(%s, xid xid8 DEFAULT pg_current_xact_id())',
+    PERFORM online_create_table(task.rel, 'log', format('(%s, xid xid8)',
                 string_agg(format('key_%s %s', place, type), ', ' ORDER BY place)))
-    FROM unnest(online_key(task)) JOIN online_columns(task.rel, task.widened) USING (attname);
+    FROM unnest(online_key(task)) JOIN online_columns(task.rel, '{}') USING (attname);
     PERFORM online_execute(task.rel, format('CREATE INDEX ON %s (xid)', online_name(task.rel, 'log')));
 
     task.signature := online_signature(task.rel);

@@ -76,7 +76,7 @@ BEGIN
         task.widened := widened;
         task.pages := pg_relation_size(rel) / current_setting('block_size')::bigint;
         task.indexes := online_indexes(rel);
-        SELECT 0, 0, 0, '0', '0' INTO task.pages_done, task.rows_done, task.indexes_done, task.time_spent, task.oldest_xid;
+        SELECT 0, 0, 0, '0', '3:3:' INTO task.pages_done, task.rows_done, task.indexes_done, task.time_spent, task.applied;
     END IF;
     PERFORM online_save(job, task);
 END

@@ -55,7 +55,7 @@ CREATE TYPE snowflake_adopt.online_task AS (
     rows_done bigint,
     indexes_done integer,
     time_spent interval,
-    oldest_xid xid8,            -- the log has no entry from an older transaction
+    applied pg_snapshot,        -- the log's entries that this sees are in the copy
     short_backlog bigint        -- how many logged keys may be left when writers must wait
 );
 COMMENT ON TYPE snowflake_adopt.online_task IS 'a row of the job table of an online adoption';

@@ -58,10 +58,13 @@ BEGIN
     FOR task IN SELECT * FROM online_tasks(call.job) LOOP
         IF task.stage IN ('prepare', 'wait', 'switch') THEN
             task.stage := NULL;
-        ELSIF online_is_foreign(call.job, task) OR online_is_outdated(task) OR online_has_copy(task) AND
-            (task.rel, task.widened) NOT IN (SELECT * FROM online_tables(columns))
+        ELSIF online_is_foreign(call.job, task) OR online_is_outdated(task)
+            OR online_has_copy(task) AND (task.rel, task.widened) NOT IN (SELECT * FROM online_tables(columns))
         THEN
             RAISE NOTICE 'table % has changed, so its copy is of no use', task.rel;
+            task.stage := 'discard';
+        ELSIF online_missed_a_write(task) THEN
+            RAISE NOTICE 'the copy of table % has missed a write, and is of no use', task.rel;
             task.stage := 'discard';
         END IF;
         PERFORM online_save(call.job, task);

@@ -76,8 +76,11 @@ COMMENT ON FUNCTION snowflake_adopt.online_valid_constraints IS 'the constraints
 CREATE FUNCTION snowflake_adopt.online_empty_table(task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    IF online_backlog(task, 1) > 0 THEN
-        PERFORM online_refuse_conflict(task.rel);
+    IF online_missed_a_write(task) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('a write to table %s did not reach its copy', task.rel),
+            DETAIL = 'A function in one of its indexes failed, as the server''s log shows, or the copy was altered.',
+            HINT = 'Make sure that such functions do not rely on search_path. Then call again, to copy the table anew.';
     END IF;
 
     -- The copy's TOAST table will be the table's, and needs its parameters.

@@ -65,10 +65,6 @@ table_version(Oid relid, ArrayType *index_ids)
 	version =
 		add_writer(version,
 				   SearchSysCache1(TYPEOID, ObjectIdGetDatum(table->reltype)));
-	version =
-		add_writer(version,
-				   SearchSysCache1(NAMESPACEOID,
-								   ObjectIdGetDatum(table->relnamespace)));
 
 	for (int attnum = 1; attnum <= table->relnatts; attnum++)
 		version = add_writer(version,
