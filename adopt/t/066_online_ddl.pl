@@ -69,7 +69,7 @@ for my $case (
 	$node->open_shop(20);
 	$session->query_safe('SET ROLE shop; CREATE VIEW keys AS SELECT id FROM orders');
 	$node->stop_at($MIRRORING);
-	$session->query_safe('BEGIN; LOCK items IN ACCESS SHARE MODE');
+	$session->query_safe('BEGIN; LOCK items IN SHARE UPDATE EXCLUSIVE MODE');
 	my $job = $node->spawn($ADOPT, \my $out, \my $err);
 	$node->await("SELECT detail ~ '$MIRRORING' FROM test.unfinished");
 	$node->await_wait('Lock');

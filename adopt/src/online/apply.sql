@@ -71,6 +71,12 @@ CREATE FUNCTION snowflake_adopt.online_backlog(task snowflake_adopt.online_task,
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_backlog IS 'how many logged keys are yet to be applied';
 
+CREATE FUNCTION snowflake_adopt.online_is_far_behind(task snowflake_adopt.online_task) RETURNS boolean
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT online_backlog(task, task.short_backlog + 1) > task.short_backlog
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_is_far_behind IS 'whether writers would wait too long for the rest of the log';
+
 -- A trigger that mirrors logs only what it could not do.
 CREATE FUNCTION snowflake_adopt.online_missed_a_write(task snowflake_adopt.online_task) RETURNS boolean
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$

@@ -24,11 +24,6 @@ COMMENT ON FUNCTION snowflake_adopt.online_set_trigger IS 'makes the trigger on 
 CREATE FUNCTION snowflake_adopt.online_capture(INOUT task snowflake_adopt.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    PERFORM online_lock(ARRAY[task.rel], 'ShareRowExclusiveLock');
-    IF online_is_outdated(task) THEN
-        RETURN;
-    END IF;
-
     PERFORM online_set_trigger(task, 'log');
     task.signature := online_signature(task.rel);
     task.pages := pg_relation_size(task.rel) / current_setting('block_size')::bigint;
@@ -39,18 +34,11 @@ COMMENT ON FUNCTION snowflake_adopt.online_capture IS 'starts to log the changes
 
 CREATE FUNCTION snowflake_adopt.online_start_mirror(INOUT task snowflake_adopt.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-DECLARE
-    too_many bigint := task.short_backlog + 1;
 BEGIN
-    task.stage := 'catch_up';
-    IF online_backlog(task, too_many) = too_many THEN
-        RETURN;
-    END IF;
-
-    PERFORM online_lock(ARRAY[task.rel], 'ShareRowExclusiveLock');
-
-    -- Those whom the lock waited for may have changed much.
-    IF online_is_outdated(task) OR online_backlog(task, too_many) = too_many THEN
+    -- Those whom the lock waited for may have changed much.  If they always do, we must give way.
+    IF online_is_far_behind(task) THEN
+        task.short_backlog := 2 * task.short_backlog;
+        task.stage := 'catch_up';
         RETURN;
     END IF;
 

@@ -73,8 +73,6 @@ COMMENT ON FUNCTION snowflake_adopt.online_create_index IS 'gives a work table o
 CREATE FUNCTION snowflake_adopt.online_prepare(INOUT task snowflake_adopt.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    -- This keeps DDL out, but not writers.
-    PERFORM online_lock(ARRAY[task.rel], 'ShareUpdateExclusiveLock');
     task.indexes := online_indexes(task.rel);
     task.key_index := online_key_index(task.rel);
     task.version := online_version(task.rel, task.indexes);

@@ -22,17 +22,18 @@
 --   switch        The tables are emptied and altered, and take over the files of
 --                 their copies.
 --   analyze, validate
+--   clean_up      The job table is dropped.
 --
 -- Until the switch commits, the tables hold the truth and are not changed.  If DDL
 -- makes a copy useless, stage "discard" drops it, and its table begins again.
 --
 -- steps.sql has the procedure and its loop.
 
--- The next task is the one whose stage comes first here.  "mirror" is last because
+-- The next task is the one whose stage comes first here.  "mirror" comes late because
 -- it has no work: such a task only waits for the switch.
 CREATE TYPE snowflake_adopt.online_stage AS ENUM (
     'analyze', 'validate', 'discard', 'prepare', 'capture', 'copy', 'index', 'catch_up', 'start_mirror',
-    'wait', 'switch', 'mirror');
+    'wait', 'switch', 'mirror', 'clean_up');
 COMMENT ON TYPE snowflake_adopt.online_stage IS 'what a task of an online adoption does next';
 
 -- The core's snowflake_check() finds the job tables by this type's schema and name.
@@ -71,6 +72,12 @@ CREATE TYPE snowflake_adopt.online_call AS (
     horizon xid,                -- these three are online_wait's
     old_transactions text[],
     is_second_list boolean,
+    is_waiting boolean,         -- the last try for locks failed; the next four are online_try_locks's too
+    busy snowflake_adopt.adopt_lock,
+    holders text,
+    patience interval,
+    waiting_since timestamptz,
+    failure text,               -- the error for which the job is being abandoned
     activity text,              -- what was last reported, and when
     reported_at timestamptz
 );

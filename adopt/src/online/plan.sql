@@ -56,7 +56,7 @@ BEGIN
     END LOOP;
 
     FOR task IN SELECT * FROM online_tasks(call.job) LOOP
-        IF task.stage IN ('prepare', 'wait', 'switch') THEN
+        IF task.stage IN ('prepare', 'wait', 'switch', 'clean_up') THEN
             task.stage := NULL;
         ELSIF online_is_foreign(call.job, task) OR online_is_outdated(task)
             OR online_has_copy(task) AND (task.rel, task.widened) NOT IN (SELECT * FROM online_tables(columns))
@@ -76,7 +76,10 @@ BEGIN
     PERFORM online_add_task(call.job, 'wait', call.tbl)
     WHERE EXISTS (SELECT FROM online_tables(columns));
     PERFORM online_add_task(call.job, 'switch', call.tbl);
-    call.horizon := NULL;       -- the wait begins anew
+    PERFORM online_add_task(call.job, 'clean_up', call.tbl);
+
+    -- Each wait begins anew.
+    SELECT NULL, NULL, NULL, NULL INTO call.horizon, call.busy, call.patience, call.waiting_since;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_plan_job IS 'makes or mends the tasks of a job';

@@ -31,17 +31,21 @@ DECLARE
         WHEN 'switch' THEN 'locking the tables for the switch'
         WHEN 'analyze' THEN format('switched; analyzing %s', task.rel)
         WHEN 'validate' THEN format('switched; validating %I on %s', task.constraint_name, task.rel)
+        WHEN 'clean_up' THEN 'dropping the job table'
         ELSE format('catching up with %s', task.rel) END;
     report text;
 BEGIN
+    activity := concat(activity, ', waiting for ' || (call.busy).rel::regclass);
     IF activity = call.activity AND clock_timestamp() < call.reported_at + '5 s' THEN
         RETURN;
     END IF;
 
-    report := concat_ws(': ', activity, CASE task.stage
-        WHEN 'wait' THEN (SELECT coalesce('process ' || string_agg(DISTINCT pid::text, ', '),
-                                          CASE WHEN call.old_transactions = '{}' THEN 'on a standby' END)
-                          FROM pg_locks WHERE virtualxid = ANY (call.old_transactions) AND granted)
+    report := concat_ws(': ', activity, CASE
+        WHEN (call.busy).rel IS NOT NULL THEN 'held by ' || call.holders
+        WHEN task.stage = 'wait' THEN
+            (SELECT coalesce('process ' || string_agg(DISTINCT pid::text, ', '),
+                             CASE WHEN call.old_transactions = '{}' THEN 'on a standby' END)
+             FROM pg_locks WHERE virtualxid = ANY (call.old_transactions) AND granted)
         ELSE online_progress(call.job) END);
     RAISE NOTICE '%', report;
     PERFORM online_execute(call.job, format('COMMENT ON TABLE %s IS %L', call.job, report));

@@ -34,7 +34,18 @@ CREATE FUNCTION snowflake_adopt.online_do_task(INOUT call snowflake_adopt.online
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     task online_task := tasks[1];
+    switch record;
 BEGIN
+    IF task.stage = 'start_mirror' THEN
+        task.stage := CASE WHEN online_is_far_behind(task) THEN 'catch_up' ELSE task.stage END;
+    END IF;
+
+    -- DDL may have come while we waited.  The next step then plans again.
+    call := online_try_locks(call, online_task_locks(call.job, task));
+    IF call.is_waiting OR online_is_outdated(task) THEN
+        RETURN;
+    END IF;
+
     CASE task.stage
     WHEN 'discard' THEN
         PERFORM online_discard(call.job, task);
@@ -44,15 +55,27 @@ BEGIN
             RETURN;
         END IF;
     WHEN 'switch' THEN
-        IF NOT online_switch(call, ARRAY(SELECT t FROM unnest(tasks) t WHERE stage = 'mirror')) THEN
+        switch := online_switch(call, ARRAY(SELECT t FROM unnest(tasks) t WHERE stage = 'mirror'));
+        call := switch.call;
+        IF call.is_waiting THEN
+            RETURN;
+        ELSIF NOT switch.is_done THEN
             call := online_plan_job(call);
             RETURN;
         END IF;
     WHEN 'analyze', 'validate' THEN
         PERFORM online_finish(call, task);
+    WHEN 'clean_up' THEN
+        PERFORM online_drop_job(call.job);
+        call.done := true;
+        RETURN;
     ELSE
-        -- As the job's owner, so that online_execute and online_rows refuse any other role's table.
-        PERFORM online_rows(call.job, format('SELECT online_work_on_copy(%s, $1)', call.job::oid), task);
+        BEGIN
+            -- As the job's owner, so that online_execute and online_rows refuse any other role's table.
+            PERFORM online_rows(call.job, format('SELECT online_work_on_copy(%s, $1)', call.job::oid), task);
+        EXCEPTION WHEN disk_full THEN
+            call.failure := SQLERRM;
+        END;
         RETURN;
     END CASE;
 
@@ -68,36 +91,35 @@ CREATE FUNCTION snowflake_adopt.online_step(INOUT call snowflake_adopt.online_ca
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     tasks online_task[];
-    task online_task;
+    stale oid[];
+    next online_task;
 BEGIN
     IF call.job IS NOT NULL THEN
         IF online_lock_job(call.job) THEN
             tasks := ARRAY(SELECT t FROM online_tasks(call.job) t);
-            task := tasks[1];
         END IF;
-        IF task.pid IS DISTINCT FROM pg_backend_pid() THEN
+        IF (tasks[1]).pid IS DISTINCT FROM pg_backend_pid() THEN
             RAISE EXCEPTION 'another session has taken over or abandoned the adoption of %', call.tbl
                 USING ERRCODE = 'object_in_use', HINT = 'snowflake_check() shows whether it is unfinished.';
         END IF;
-
-        -- No DDL may come between the check below and a step that reads the table.
-        PERFORM online_lock(ARRAY[task.rel], 'AccessShareLock')
-        WHERE task.stage IN ('copy', 'catch_up') AND NOT online_is_foreign(call.job, task);
-        PERFORM online_lock(online_work_tables(call.job, task.suffix), 'AccessShareLock') WHERE task.stage = 'index';
+        stale := ARRAY(SELECT rel FROM unnest(tasks) t WHERE online_is_foreign(call.job, t) OR online_is_outdated(t));
     END IF;
 
-    IF call.job IS NULL OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_foreign(call.job, t) OR online_is_outdated(t)) THEN
-        call := online_plan_job(call);
-    ELSE
+    IF stale = '{}' THEN
         call := online_do_task(call, tasks);
+    ELSE
+        -- CREATE INDEX CONCURRENTLY must end first, or its index would be a blocker.
+        call := online_try_locks(call, online_locks(ARRAY(
+            SELECT c.oid FROM pg_class c JOIN pg_class j USING (relowner) WHERE c.oid = ANY (stale) AND j.oid = call.job),
+            'ShareUpdateExclusiveLock'));
+        IF NOT call.is_waiting THEN
+            call := online_plan_job(call);
+        END IF;
     END IF;
 
-    SELECT * INTO task FROM online_tasks(call.job);
-    call.done := NOT FOUND;
-    IF call.done THEN
-        PERFORM online_drop_job(call.job);
-    ELSE
-        call := online_report(call, task);
+    IF call.done IS NULL AND call.failure IS NULL THEN
+        SELECT * INTO next FROM online_tasks(call.job);
+        call := online_report(call, next);
     END IF;
 END
 $$;
@@ -117,9 +139,21 @@ BEGIN
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        this := snowflake_adopt.online_step(this);
+        IF this.failure IS NULL THEN
+            this := snowflake_adopt.online_step(this);
+        ELSE
+            this := snowflake_adopt.online_abandon_step(this);
+        END IF;
         EXIT WHEN this.done;
     END LOOP;
+
+    -- While the copies filled the disk, the application could not write either.
+    IF this.failure IS NOT NULL THEN
+        COMMIT;
+        RAISE disk_full USING MESSAGE = this.failure,
+            DETAIL = 'The job has been abandoned, to give its space back.',
+            HINT = 'Make room for a second copy of the tables and their indexes, and call again.';
+    END IF;
 END
 $$;
 COMMENT ON PROCEDURE @extschema@.snowflake_adopt_online(regclass, name, integer, text[])

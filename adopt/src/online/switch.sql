@@ -95,10 +95,10 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_empty_table IS 'takes the old rows from a table, in the switch';
 
--- Reads no row of the tables but for their largest key.  Returns false, with
--- nothing changed, if the job no longer fits them.
-CREATE FUNCTION snowflake_adopt.online_switch(call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[])
-    RETURNS boolean
+-- Reads no row of the tables but for their largest key.  Changes nothing if the locks are not to
+-- be had, or if the job no longer fits the tables.
+CREATE FUNCTION snowflake_adopt.online_switch(INOUT call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[],
+        OUT is_done boolean)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     task online_task;
@@ -108,16 +108,19 @@ DECLARE
     locks adopt_lock[];
     state text[];
 BEGIN
+    is_done := false;
     SELECT * INTO columns, plan, locks, state FROM online_plan_switch(call, tasks);
     IF ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
         <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
     THEN
-        RETURN false;
+        RETURN;
     END IF;
 
-    PERFORM online_take_locks(locks);
-    IF state <> online_catalog_state(locks) OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t)) THEN
-        RETURN false;
+    call := online_try_locks(call, locks);
+    IF call.is_waiting OR state <> online_catalog_state(locks)
+        OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t))
+    THEN
+        RETURN;
     END IF;
 
     -- Should anything else be locked, an error is better than keeping writers waiting.
@@ -144,7 +147,7 @@ BEGIN
         task.suffix := NULL;
         PERFORM online_save(call.job, task);
     END LOOP;
-    RETURN true;
+    is_done := true;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
@@ -153,19 +156,30 @@ CREATE FUNCTION snowflake_adopt.online_validate(constraint_id oid) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_online_validate' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.online_validate IS 'validates a constraint of one''s table as its owner, on all rows';
 
--- Neither command keeps writers out.  What has been dropped since needs neither.  The job's
--- owner can write any task into its table, so a task counts only if it concerns that owner.
+-- What has been dropped since the switch needs no more work.  The job's owner can write any task into
+-- its table, so a task counts only if it concerns that owner.
+CREATE FUNCTION snowflake_adopt.online_left_to_do(job regclass, task snowflake_adopt.online_task)
+    RETURNS TABLE (command text, constraint_id oid)
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT format('ANALYZE %s', task.rel), NULL::oid
+    FROM pg_class c JOIN pg_class j USING (relowner) WHERE (c.oid, j.oid, task.stage) = (task.rel, job, 'analyze')
+    UNION
+    SELECT NULL, k.oid
+    FROM pg_constraint k JOIN pg_class c ON c.oid IN (conrelid, confrelid) JOIN pg_class j USING (relowner)
+    WHERE (conrelid, conname, j.oid) = (task.rel, task.constraint_name, job)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_left_to_do IS 'the command to run or the constraint to validate, after the switch';
+
+-- Neither keeps writers out.
 CREATE FUNCTION snowflake_adopt.online_finish(call snowflake_adopt.online_call, task snowflake_adopt.online_task)
     RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    owner oid := relowner FROM pg_class WHERE oid = call.job;
-    command text := (
-        SELECT format('ANALYZE %s', task.rel) FROM pg_class WHERE (oid, relowner) = (task.rel, owner) AND task.stage = 'analyze');
-    constraint_id oid := (
-        SELECT k.oid FROM pg_constraint k JOIN pg_class c ON c.oid IN (conrelid, confrelid)
-        WHERE (conrelid, conname, relowner) = (task.rel, task.constraint_name, owner) LIMIT 1);
+    command text;
+    constraint_id oid;
 BEGIN
+    SELECT * INTO command, constraint_id FROM online_left_to_do(call.job, task);
+
     -- The functions in a constraint may rely on the caller's search_path.
     PERFORM set_config('search_path', call.path, true);
     PERFORM snowflake_adopt.online_execute(task.rel, command), snowflake_adopt.online_validate(constraint_id);

@@ -20,32 +20,38 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.online_job_to_abandon IS 'the job that the argument of snowflake_abandon_adoption means';
 
 -- Each table is locked in a transaction of its own, so that the writers of one
--- never wait for the lock on another.  Returns false when nothing is left.
-CREATE FUNCTION snowflake_adopt.online_abandon_step(job regclass) RETURNS boolean
+-- never wait for the lock on another.
+CREATE FUNCTION snowflake_adopt.online_abandon_step(INOUT call snowflake_adopt.online_call)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     task online_task;
 BEGIN
-    IF NOT online_lock_job(job) THEN
-        RETURN false;
+    IF NOT online_lock_job(call.job) THEN
+        call.done := true;
+        RETURN;
     END IF;
 
-    -- This stops a call that is running the job.
-    PERFORM online_rows(job, format('UPDATE %s SET pid = NULL', job));
+    -- This stops another call that is running the job.  Our own may have no room for an update.
+    PERFORM online_rows(call.job, format('UPDATE %s SET pid = NULL WHERE pid <> pg_backend_pid()', call.job));
 
-    FOR task IN SELECT * FROM online_tasks(job) WHERE suffix IS NOT NULL LOOP
-        PERFORM online_discard(job, task) WHERE task.stage <> 'prepare';
+    SELECT * INTO task FROM online_tasks(call.job) WHERE suffix IS NOT NULL AND stage <> 'prepare';
+    task.stage := CASE WHEN FOUND THEN 'discard' ELSE 'clean_up' END;
+    call := online_try_locks(call, online_task_locks(call.job, task));
+
+    IF call.is_waiting THEN
+        call := online_report(call, task);
+    ELSIF task.stage = 'discard' THEN
+        PERFORM online_discard(call.job, task);
         task.stage := NULL;
-        PERFORM online_save(job, task);
-        RETURN true;
-    END LOOP;
-
-    FOR task IN SELECT * FROM online_tasks(job) WHERE stage = 'validate' LOOP
-        RAISE WARNING 'constraint % on % stays NOT VALID', quote_ident(task.constraint_name), task.rel
-            USING HINT = 'The key is adopted already. Use ALTER TABLE ... VALIDATE CONSTRAINT.';
-    END LOOP;
-    PERFORM online_drop_job(job);
-    RETURN false;
+        PERFORM online_save(call.job, task);
+    ELSE
+        FOR task IN SELECT * FROM online_tasks(call.job) WHERE stage = 'validate' LOOP
+            RAISE WARNING 'constraint % on % stays NOT VALID', quote_ident(task.constraint_name), task.rel
+                USING HINT = 'The key is adopted already. Use ALTER TABLE ... VALIDATE CONSTRAINT.';
+        END LOOP;
+        PERFORM online_drop_job(call.job);
+        call.done := true;
+    END IF;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_abandon_step IS 'one transaction of snowflake_abandon_adoption';
@@ -53,14 +59,15 @@ COMMENT ON FUNCTION snowflake_adopt.online_abandon_step IS 'one transaction of s
 CREATE PROCEDURE @extschema@.snowflake_abandon_adoption(tbl regclass)
     LANGUAGE plpgsql AS $$
 DECLARE
-    job pg_catalog.regclass;
+    this snowflake_adopt.online_call;
 BEGIN
     PERFORM snowflake_adopt.adopt_check_call('snowflake_abandon_adoption()', commits => true);
-    job := snowflake_adopt.online_job_to_abandon(tbl);
+    this.job := snowflake_adopt.online_job_to_abandon(tbl);
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        EXIT WHEN NOT snowflake_adopt.online_abandon_step(job);
+        this := snowflake_adopt.online_abandon_step(this);
+        EXIT WHEN this.done;
     END LOOP;
 END
 $$;

@@ -47,24 +47,33 @@ CREATE FUNCTION snowflake_adopt.online_work_tables(job regclass, suffix oid) RET
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_work_tables IS 'the work tables of one task';
 
-CREATE FUNCTION snowflake_adopt.online_discard(job regclass, task snowflake_adopt.online_task) RETURNS void
-    LANGUAGE plpgsql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET client_min_messages = warning AS $$
-DECLARE
-    tables oid[] := online_work_tables(job, task.suffix);
-    own oid[] := ARRAY(
-        SELECT tgrelid FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
-        WHERE (tgrelid, tgname, tgfoid) = (task.rel, 'snowflake_capture', 'online_capture_row'::regproc)
-          AND relowner = (SELECT relowner FROM pg_class WHERE oid = job));
-    watched oid[] := ARRAY(
-        SELECT tgrelid FROM pg_trigger t JOIN pg_depend ON (classid, objid) = (t.tableoid, t.oid)
-        WHERE tgfoid = 'online_capture_row'::regproc AND refclassid = 'pg_class'::regclass AND refobjid = ANY (tables));
-BEGIN
-    PERFORM online_lock(own || watched || online_with_toast(tables), 'AccessExclusiveLock');
+CREATE FUNCTION snowflake_adopt.online_has_trigger(job regclass, tbl oid) RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+        WHERE (tgrelid, tgname, tgfoid) = (tbl, 'snowflake_capture', 'online_capture_row'::regproc)
+          AND relowner = (SELECT relowner FROM pg_class WHERE oid = job))
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_has_trigger IS 'whether this is a table of the job''s owner, with our trigger';
 
-    -- The trigger goes with the work tables, whoever owns its table now.  But one that
-    -- somebody has replaced need not depend on them.
-    PERFORM online_execute(job, format('DROP TRIGGER snowflake_capture ON %s', rel::regclass)) FROM unnest(own) AS rel;
-    PERFORM online_execute(job, format('DROP TABLE %s CASCADE', rel::regclass)) FROM unnest(tables) AS rel;
-END
+CREATE FUNCTION snowflake_adopt.online_discarded(job regclass, task snowflake_adopt.online_task) RETURNS oid[]
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT ARRAY(SELECT task.rel::oid WHERE online_has_trigger(job, task.rel))
+        || ARRAY(SELECT tgrelid FROM pg_trigger t JOIN pg_depend ON (classid, objid) = (t.tableoid, t.oid)
+                 WHERE tgfoid = 'online_capture_row'::regproc AND refclassid = 'pg_class'::regclass AND refobjid = ANY (tables))
+        || online_with_toast(tables)
+    FROM online_work_tables(job, task.suffix) AS tables
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_discarded IS 'the tables that online_discard alters or drops';
+
+-- The trigger goes with the work tables, whoever owns its table now.  But one that
+-- somebody has replaced need not depend on them.
+CREATE FUNCTION snowflake_adopt.online_discard(job regclass, task snowflake_adopt.online_task) RETURNS void
+    LANGUAGE sql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET client_min_messages = warning AS $$
+    SELECT online_execute(job, format('DROP TRIGGER snowflake_capture ON %s', task.rel))
+    WHERE online_has_trigger(job, task.rel);
+
+    SELECT online_execute(job, format('DROP TABLE %s CASCADE', string_agg(rel::regclass::text, ', ')))
+    FROM unnest(online_work_tables(job, task.suffix)) AS rel HAVING count(*) > 0;
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_discard IS 'drops the trigger and the work tables of one task';
