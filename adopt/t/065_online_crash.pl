@@ -91,6 +91,30 @@ like($restored->adopt, qr/public.orders has changed/, 'the restored job starts a
 $restored->adopted_ok('after a restore');
 $restored->stop;
 
+# A standby is out of reach during the whole job.  Its slot keeps pruning from ending its snapshot.
+$node->sql("CALL snowflake_abandon_adoption('orders')");
+$node->sql("SELECT pg_create_physical_replication_slot('away', true)");
+my $away = $node->launch_copy('away',
+	conf => [ 'primary_slot_name = away', 'hot_standby_feedback = on', 'max_standby_streaming_delay = 0' ]);
+$node->wait_for_catchup($away);
+my $unknown = $away->spawn("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(600);", \my $rows, \my $conflict);
+$away->await_wait('PgSleep');
+$node->await('SELECT xmin IS NOT NULL FROM pg_replication_slots');
+$away->cut_off;
+$node->adopt;
+$away->enable_streaming($node);
+$away->reload;
+$node->wait_for_catchup($away);
+$away->sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+$unknown->finish;
+like($conflict, qr/40001: .*conflict with recovery\n.*row versions/, "a standby's snapshot that the job could not wait for is ended");
+$away->stop;
+$node->await('SELECT NOT active FROM pg_replication_slots');
+$node->sql("SELECT pg_drop_replication_slot('away')");
+
+$node->open_shop(100);
+$node->stop_at($MIRRORING);
+
 # A standby's snapshot is waited for, and a promoted standby goes on.
 my $standby = $node->launch_copy('standby', conf => [ 'hot_standby_feedback = on', 'wal_receiver_status_interval = 1' ]);
 $node->adopt;
@@ -106,6 +130,8 @@ $node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
 $writers = $node->start_writers;
 $node->wait_for_catchup($standby);
 is($node->key_types, 'integer|integer', "the switch waits for a standby's snapshot");
+is($node->sql("SELECT snowflake_adopt.online_end_standby_snapshots('orders', pg_snapshot_xmax(pg_current_snapshot()))", user => 'shop'),
+	'f', 'which no owner can end');
 $node->crash;
 $_->finish for $job, $writers->{process};
 $reader->quit;

@@ -69,7 +69,7 @@ CREATE TYPE snowflake_adopt.online_call AS (
     path text,                  -- the caller's search_path
     job regclass,
     done boolean,
-    horizon xid,                -- these three are online_wait's
+    horizon xid8,               -- these three are online_wait's
     old_transactions text[],
     is_second_list boolean,
     is_waiting boolean,         -- the last try for locks failed; the next four are online_try_locks's too

@@ -50,7 +50,7 @@ BEGIN
     WHEN 'discard' THEN
         PERFORM online_discard(call.job, task);
     WHEN 'wait' THEN
-        call := online_wait(call);
+        call := online_wait(call, (SELECT min(rel) FROM unnest(tasks) WHERE stage = 'mirror'));
         IF call.horizon IS NOT NULL THEN
             RETURN;
         END IF;
