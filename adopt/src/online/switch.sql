@@ -107,7 +107,22 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_empty_table IS 'takes the old rows from a table, in the switch';
 
--- Reads no row of the tables but for their largest key.  Changes nothing if the locks are not to
+-- The plan has seen the old keys, but more may have come since.  Only those from "lowest" up could be
+-- in the way of a new ID, and no narrow key is that large.  Looking at no other key matters: the
+-- index may begin with millions of deleted ones.
+CREATE FUNCTION snowflake_adopt.online_newest_key_time(columns snowflake_adopt.id_column[], lowest bigint)
+    RETURNS timestamptz
+    LANGUAGE plpgsql STABLE STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    newest bigint := max((adopt_key_range(rel, attname, lowest))[2])
+        FROM unnest(columns) WHERE is_key AND attinhcount = 0 AND NOT narrow;
+BEGIN
+    RETURN CASE WHEN newest IS NOT NULL THEN core_timestamp(newest, core_layout()) END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_newest_key_time IS 'the time of the largest key from "lowest" up, if there is one';
+
+-- Reads no row of the tables but for their newest key.  Changes nothing if the locks are not to
 -- be had, or if the job no longer fits the tables.
 CREATE FUNCTION snowflake_adopt.online_switch(INOUT call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[],
         OUT is_done boolean)
@@ -116,9 +131,10 @@ DECLARE
     task online_task;
     columns id_column[];
     plan adopt_step[];
-    key_steps adopt_step[];
     locks adopt_lock[];
     state text[];
+    next_id bigint;
+    newest timestamptz;
 BEGIN
     is_done := false;
     SELECT * INTO columns, plan, locks, state FROM online_plan_switch(call, tasks);
@@ -127,6 +143,10 @@ BEGIN
     THEN
         RETURN;
     END IF;
+
+    -- ANALYZE would keep writers waiting, and becomes a task of its own.
+    plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step <> 'analyze');
+    next_id := core_compose((adopt_next_time()).earliest, 0, 0, core_layout()) FROM unnest(plan) WHERE step = 'pin';
 
     call := online_try_locks(call, locks);
     IF call.is_waiting OR state <> online_catalog_state(locks)
@@ -138,12 +158,14 @@ BEGIN
     -- Should anything else be locked, an error is better than keeping writers waiting.
     SET LOCAL lock_timeout = '100 ms';
 
-    -- Only now have the old keys stopped growing, so the last steps are planned again.
-    -- ANALYZE would keep writers waiting, and becomes a task of its own.
-    key_steps := ARRAY(SELECT s FROM adopt_key_steps(columns, call.machine_id, call.path) s);
-    PERFORM adopt_refuse(columns, key_steps);
-    plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('analyze', 'verify', 'pin'))
-         || ARRAY(SELECT s FROM unnest(key_steps) s WHERE step IN ('verify', 'pin') ORDER BY step = 'pin');
+    -- A key that is ahead of the generator is a blocker of the next plan.
+    newest := online_newest_key_time(columns, next_id);
+    IF newest IS NOT NULL THEN
+        IF newest > (adopt_next_time()).latest THEN
+            RETURN;
+        END IF;
+        PERFORM adopt_pass(core_layout(), core_compose(newest + '1 ms', 0, 0, core_layout()));
+    END IF;
 
     PERFORM online_add_task(call.job, 'validate', rel, constraint_name => name)
     FROM online_valid_constraints(columns);
