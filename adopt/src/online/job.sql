@@ -15,8 +15,8 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.online_create_job IS 'makes an empty job table';
 
 CREATE FUNCTION snowflake_adopt.online_drop_job(job regclass) RETURNS void
-    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT online_execute(job, format('DROP TABLE %s', job))
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET client_min_messages = warning AS $$
+    SELECT online_execute(job, format('DROP TABLE %s CASCADE', job))
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_drop_job IS 'drops a job table';
 

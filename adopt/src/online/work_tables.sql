@@ -16,6 +16,33 @@ CREATE FUNCTION snowflake_adopt.online_use_tablespace_of(rel oid) RETURNS void
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_use_tablespace_of IS 'puts new relations where this one is';
 
+-- An event trigger may add each new table to a publication, or to a set of pglogical.  A subscriber
+-- would then stop at the first row of a table that it lacks.  An owner cannot read pglogical's
+-- catalogs, but a table in a set cannot be dropped, so we try that.
+CREATE FUNCTION snowflake_adopt.online_check_unclaimed(work_table regclass) RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    claim text := (SELECT format('It is in publication %I.', pubname)
+                   FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = work_table LIMIT 1);
+BEGIN
+    BEGIN
+        PERFORM online_execute(work_table, format('DROP TABLE %s', work_table));
+        RAISE SQLSTATE 'SF000';     -- brings it back
+    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+        NULL;
+    WHEN dependent_objects_still_exist THEN
+        GET STACKED DIAGNOSTICS claim = PG_EXCEPTION_DETAIL;
+    END;
+
+    IF claim IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('an event trigger has put work table %s to use', work_table), DETAIL = claim,
+            HINT = 'Make the event trigger pass over tables whose names begin with "snowflake_", or disable it during the job.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_check_unclaimed IS 'refuses a new work table on which something depends already';
+
 -- Row security keeps out pg_read_all_data where the table's policies would.  The
 -- replica identity keeps a publication that is made later from refusing writes.
 CREATE FUNCTION snowflake_adopt.online_create_table(tbl regclass, kind text, definition text) RETURNS regclass
@@ -32,6 +59,8 @@ BEGIN
     -- Take back what ALTER DEFAULT PRIVILEGES may have given.
     PERFORM online_execute(tbl, format('REVOKE ALL ON %s FROM %s', name, string_agg(adopt_grantee(grantee), ', ')))
     FROM pg_class, aclexplode(relacl) WHERE oid = name::regclass AND grantee <> grantor HAVING count(*) > 0;
+
+    PERFORM online_check_unclaimed(name::regclass);
     RETURN name;
 END
 $$;
