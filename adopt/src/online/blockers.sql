@@ -1,6 +1,22 @@
 
 -- What snowflake_adopt can do and snowflake_adopt_online cannot
 
+-- In PL/pgSQL, so that the other extensions' catalogs need not exist.
+CREATE FUNCTION snowflake_adopt.online_sharded_tables() RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+BEGIN
+    IF adopt_has_extension('citus') THEN
+        RETURN QUERY SELECT logicalrelid::oid FROM pg_dist_partition;
+    END IF;
+    IF adopt_has_extension('timescaledb') THEN
+        RETURN QUERY
+            SELECT c.oid FROM _timescaledb_catalog.hypertable JOIN pg_namespace n ON nspname = schema_name
+                JOIN pg_class c ON (relnamespace, relname) = (n.oid, table_name);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_sharded_tables IS 'the tables of Citus, and the hypertables';
+
 CREATE FUNCTION snowflake_adopt.online_blockers(call snowflake_adopt.online_call, columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
@@ -38,8 +54,7 @@ CREATE FUNCTION snowflake_adopt.online_blockers(call snowflake_adopt.online_call
         UNION ALL
         SELECT DISTINCT rel::regclass::text, 'Citus or TimescaleDB keeps the rows of the table elsewhere. Use snowflake_adopt.'
         FROM (SELECT rel FROM unnest(columns) UNION SELECT unnest(ARRAY[conrelid, confrelid]) FROM tied) AS involved
-            JOIN pg_trigger ON tgrelid = rel JOIN pg_proc p ON p.oid = tgfoid
-        WHERE probin ~ '/(citus|timescaledb)'
+        WHERE rel IN (SELECT online_sharded_tables())
 
         UNION ALL
         SELECT indexrelid::regclass::text, description
