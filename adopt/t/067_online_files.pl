@@ -38,6 +38,12 @@ make_tables('x int CHECK (x > 0) REFERENCES parent', 'x int', 'INSERT INTO b VAL
 is($node->sql("$take SELECT convalidated FROM pg_constraint WHERE conrelid = 'a'::regclass", user => 'shop'),
 	"f\nf", 'constraints that nobody checked become NOT VALID');
 
+# PostgreSQL 18 counts frozen pages too.
+make_tables('x int', 'x int', 'INSERT INTO b SELECT generate_series(1, 1000); VACUUM FREEZE b');
+my $counts = "SELECT relpages, reltuples, relallvisible, to_jsonb(c) -> 'relallfrozen' FROM pg_class c WHERE relname =";
+my $before_take = $node->sql("$counts 'b'");
+is($node->sql("$take $counts 'a'", user => 'shop'), $before_take, 'the counts of pages and rows go with the files');
+
 # Comparing the indexes runs the owner's function, which here drops an index that has been paired.
 $node->sql(<<'SQL', user => 'shop');
 CREATE FUNCTION drop_index() RETURNS int LANGUAGE plpgsql AS $$

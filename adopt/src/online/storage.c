@@ -29,9 +29,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "online/compat.h"
 #include "online/match.h"
 #include "online/storage.h"
-#include "shared/compat.h"
 #include "shared/execute.h"
 #include "shared/owner.h"
 
@@ -207,6 +207,7 @@ exchange_files(Oid relid, Oid source_id)
 	ours->relpages = theirs->relpages;
 	ours->reltuples = theirs->reltuples;
 	ours->relallvisible = theirs->relallvisible;
+	copy_relallfrozen(ours, theirs);
 
 	update_catalog_row(RelationRelationId, our_row);
 	update_catalog_row(RelationRelationId, their_row);
