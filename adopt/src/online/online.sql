@@ -69,6 +69,7 @@ CREATE TYPE snowflake_adopt.online_call AS (
     path text,                  -- the caller's search_path
     job regclass,
     done boolean,
+    needs_plan boolean,
     horizon xid8,               -- these three are online_wait's
     old_transactions text[],
     is_second_list boolean,

@@ -64,6 +64,13 @@ BEGIN
             RAISE NOTICE 'table % has changed, so its copy is of no use', task.rel;
             task.stage := 'discard';
         ELSIF online_missed_a_write(task) THEN
+            -- A new copy might fare no better, so it takes a new call.
+            IF NOT is_first THEN
+                RAISE object_not_in_prerequisite_state USING
+                    MESSAGE = format('a write to table %s did not reach its copy', task.rel),
+                    DETAIL = 'A function in one of its indexes failed, as the server''s log shows, or the copy was altered.',
+                    HINT = 'Make sure that such functions do not rely on search_path, and call again.';
+            END IF;
             RAISE NOTICE 'the copy of table % has missed a write, and is of no use', task.rel;
             task.stage := 'discard';
         END IF;
@@ -77,9 +84,10 @@ BEGIN
     WHERE EXISTS (SELECT FROM online_tables(columns));
     PERFORM online_add_task(call.job, 'switch', call.tbl);
     PERFORM online_add_task(call.job, 'clean_up', call.tbl);
+    call.needs_plan := false;
 
     -- Each wait begins anew.
-    SELECT NULL, NULL, NULL, NULL INTO call.horizon, call.busy, call.patience, call.waiting_since;
+    SELECT NULL, NULL, NULL, NULL, NULL INTO call.horizon, call.old_transactions, call.busy, call.patience, call.waiting_since;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_plan_job IS 'makes or mends the tasks of a job';

@@ -57,10 +57,9 @@ BEGIN
     WHEN 'switch' THEN
         switch := online_switch(call, ARRAY(SELECT t FROM unnest(tasks) t WHERE stage = 'mirror'));
         call := switch.call;
-        IF call.is_waiting THEN
-            RETURN;
-        ELSIF NOT switch.is_done THEN
-            call := online_plan_job(call);
+        IF NOT switch.is_done THEN
+            -- Not now, as writers may be waiting.
+            call.needs_plan := NOT call.is_waiting;
             RETURN;
         END IF;
     WHEN 'analyze', 'validate' THEN
@@ -105,7 +104,7 @@ BEGIN
         stale := ARRAY(SELECT rel FROM unnest(tasks) t WHERE online_is_foreign(call.job, t) OR online_is_outdated(t));
     END IF;
 
-    IF stale = '{}' THEN
+    IF stale = '{}' AND NOT call.needs_plan THEN
         call := online_do_task(call, tasks);
     ELSE
         -- CREATE INDEX CONCURRENTLY must end first, or its index would be a blocker.

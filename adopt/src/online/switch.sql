@@ -60,6 +60,11 @@ CREATE FUNCTION snowflake_adopt.online_plan_switch(call snowflake_adopt.online_c
         OUT locks snowflake_adopt.adopt_lock[], OUT state text[])
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
+    -- An index that is still being built would be a blocker.
+    IF EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t)) THEN
+        RETURN;
+    END IF;
+
     columns := online_id_columns(call);
     plan := online_checked_plan(call, columns, notices => false);
     locks := online_switch_locks(call.job, tasks, columns);
@@ -88,13 +93,6 @@ COMMENT ON FUNCTION snowflake_adopt.online_valid_constraints IS 'the constraints
 CREATE FUNCTION snowflake_adopt.online_empty_table(task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    IF online_missed_a_write(task) THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('a write to table %s did not reach its copy', task.rel),
-            DETAIL = 'A function in one of its indexes failed, as the server''s log shows, or the copy was altered.',
-            HINT = 'Make sure that such functions do not rely on search_path. Then call again, to copy the table anew.';
-    END IF;
-
     -- The copy's TOAST table will be the table's, and needs its parameters.
     PERFORM online_execute(task.rel, format('ALTER TABLE %s SET (%s)',
                 online_name(task.rel, 'copy'), options))
@@ -150,7 +148,7 @@ BEGIN
 
     call := online_try_locks(call, locks);
     IF call.is_waiting OR state <> online_catalog_state(locks)
-        OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t))
+        OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t) OR online_missed_a_write(t))
     THEN
         RETURN;
     END IF;
