@@ -1,0 +1,116 @@
+# An online job waits for locks without harming others, says for whom, and ends.
+
+use strict;
+use warnings FATAL => 'all';
+
+use lib 't/lib', '../t/lib';
+use IPC::Run;
+use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
+use Test::More;
+
+my $node = OnlineNode->launch('main', conf => ['autovacuum = off']);
+my $abandon = "CALL snowflake_abandon_adoption('orders');";
+my $holder = $node->session;
+my $pid = $holder->query_safe('SELECT pg_backend_pid()');
+my ($job, $out, $err);
+
+sub await_report
+{
+	my ($pattern) = @_;
+
+	return $node->await("SELECT detail ~ '$pattern' FROM test.unfinished");
+}
+
+# CREATE INDEX CONCURRENTLY holds the table while it waits for every older snapshot.
+for my $call ($ADOPT, $abandon)
+{
+	$node->open_shop(20);
+	$node->stop_at($MIRRORING);
+	$holder->query_safe('BEGIN; LOCK items IN SHARE UPDATE EXCLUSIVE MODE');
+	$job = $node->spawn($call, \$out, \$err);
+	await_report('waiting for public.items');
+	my $index = $node->spawn('CREATE INDEX CONCURRENTLY ON items (quantity)', \$out, \my $index_err);
+	$node->await("SELECT count(*) = 1 FROM pg_stat_activity WHERE query LIKE 'CREATE INDEX%' AND wait_event_type = 'Lock'");
+	$holder->query_safe('COMMIT');
+	$_->finish for $index, $job;
+	unlike("$index_err$err", qr/ERROR/, "an index is built concurrently beside: $call");
+	is($node->leftovers, '', 'and both end');
+}
+
+# A reader such as pg_dump holds a table.  Its workers would fail if the job queued for that.
+$node->open_shop(20);
+$node->stop_at('catching up');
+my $work_tables = "SELECT string_agg(relname, ', ') FROM pg_class WHERE relname ~ '^snowflake_[a-z]+_\\d+\$'";
+my $dumped = 'orders, items, ' . $node->sql($work_tables);
+$holder->query_safe("BEGIN; LOCK $dumped IN ACCESS SHARE MODE");
+$job = $node->spawn($ADOPT, \$out, \$err);
+await_report("$MIRRORING.*waiting for .*: held by process $pid");
+$node->pgbench_ok('-t 100', ["BEGIN; LOCK $dumped IN ACCESS SHARE MODE NOWAIT; COMMIT;\n\\sleep 5 ms"],
+	'the job names a long reader, and does not queue behind it');
+
+# Another session gets its turn between two tries.
+my $other = $node->spawn($abandon, \$out, \my $other_err);
+$job->finish;
+like($err, qr/ERROR:  55006: another session/, 'a job that waits for a lock can be stopped');
+await_report("discarding.*held by process $pid");
+$node->sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query LIKE 'CALL%'");
+$other->finish;
+like($node->messages("SET lock_timeout = 200; $_"), qr/ERROR:  55P03: .*\nDETAIL:  It is held by process $pid/, "lock_timeout ends: $_")
+  for $ADOPT, $abandon;
+$holder->query_safe('COMMIT');
+$node->sql($abandon);
+is($node->leftovers, '', 'abandoning ends once the reader has');
+
+# The table is never free: each transaction takes longer than a first try, and they overlap.
+$node->open_shop(20);
+my $slow = IPC::Run::start(
+	[
+		qw(pgbench -n -c 4 -T 600 -f),
+		$node->script("\\set time random(200, 300)\nBEGIN;\nLOCK orders, items IN ROW EXCLUSIVE MODE;\n\\sleep :time ms\nCOMMIT;"),
+		$node->connstr('postgres')
+	],
+	'>&', \$out);
+$node->await("SELECT count(*) = 4 FROM pg_locks WHERE relation = 'orders'::regclass");
+$node->adopt;
+$slow->signal('ALRM');
+ok($slow->finish, 'under slow transactions, none of them fails');
+$node->adopted_ok('and the job ends');
+
+# A grant on the schema
+$node->open_shop(20);
+$node->stop_at($MIRRORING);
+$node->sql('GRANT USAGE ON SCHEMA public TO PUBLIC;' . $node->twice('DELETE FROM orders WHERE id = 1;'));
+unlike($node->adopt, qr/has changed/, 'a grant on the schema costs no copy');
+$node->adopted_ok('then');
+
+# Catching up reads each entry of the log once, though a transaction that is older than all stays open.
+$node->open_shop(2000);
+$node->stop_at($LOGGING);
+$holder->query_safe('BEGIN; SELECT pg_current_xact_id()');
+$node->sql($node->twice('UPDATE orders SET amount = 0;'));
+$node->stop_at('waiting for older');
+$node->await("SELECT count(*) = 0 FROM pg_stat_activity WHERE usename = 'shop'");
+my $reads = "SELECT idx_tup_read FROM pg_stat_user_indexes WHERE relname = 'snowflake_log_' || 'orders'::regclass::oid";
+$node->await("SELECT ($reads) >= 2000");
+is($node->sql($reads), 2000, 'the log is not read again under the lock');
+$holder->query_safe('COMMIT');
+$node->adopt;
+
+# The switch looks only at the newest keys, also of a key that is wide already.
+for my $case ([ "snowflake_lower_bound(now() + '1 hour')", qr/ERROR:  55000: .*not below the next ID/s ], [ 'snowflake_id(2)', qr/\A(?!.*ERROR)/s ])
+{
+	my ($key, $expected) = @$case;
+
+	$node->open_shop(20);
+	$node->sql('ALTER TABLE orders ALTER id TYPE bigint');
+	$node->stop_at($MIRRORING);
+	$holder->query_safe('BEGIN; LOCK orders IN SHARE UPDATE EXCLUSIVE MODE');
+	$job = $node->spawn($ADOPT, \$out, \$err);
+	$node->await_wait('Lock');
+	$holder->query_safe("INSERT INTO orders VALUES ($key, NULL, 0); COMMIT");
+	$job->finish;
+	like($err, $expected, "a key that comes just before the switch: $key");
+}
+
+$holder->quit;
+done_testing();
