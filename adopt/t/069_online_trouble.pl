@@ -7,7 +7,7 @@ use lib 't/lib', '../t/lib';
 use OnlineNode qw($ADOPT $LOGGING $MIRRORING);
 use Test::More;
 
-my $node = OnlineNode->launch('main');
+my $node = OnlineNode->launch('main', allows_streaming => 'logical', conf => ['autovacuum = off']);
 my $write = $node->twice(<<'SQL');
 UPDATE orders SET amount = 1000 WHERE id = 1; DELETE FROM orders WHERE id = 2; INSERT INTO orders VALUES (2, 'new', 0);
 SQL
@@ -71,6 +71,8 @@ my $toast = $node->sql("SELECT reltoastrelid::regclass FROM pg_class WHERE relna
 my $stored = $node->sql("SELECT DISTINCT chunk_id FROM $toast");
 my $touch = $node->twice('UPDATE orders SET amount = amount + 1 WHERE id = 1;');
 is($node->sql("BEGIN; $touch $touch COMMIT; SELECT DISTINCT chunk_id FROM $toast"), $stored, 'a large value stays where it is');
+my $lsn = $node->sql('SELECT pg_current_wal_insert_lsn()');
+cmp_ok($node->sql("$touch SELECT pg_current_wal_insert_lsn() - '$lsn'"), '<', 200_000, 'and its 320 kB stay out of the WAL');
 $node->sql($node->twice(sprintf "UPDATE orders SET note = $large WHERE id = 1;", 'b'));
 $node->sql('BEGIN;' . $touch . $node->twice(sprintf "UPDATE orders SET note = $large WHERE id = 1;", 'c') . 'COMMIT');
 $node->sql($node->twice(sprintf "UPDATE orders SET note = $large WHERE id = 1;", 'd'));

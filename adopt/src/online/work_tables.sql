@@ -43,8 +43,9 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_check_unclaimed IS 'refuses a new work table on which something depends already';
 
--- Row security keeps out pg_read_all_data where the table's policies would.  The
--- replica identity keeps a publication that is made later from refusing writes.
+-- Row security keeps out pg_read_all_data where the table's policies would.  The job's
+-- replica identity keeps a publication that is made later from refusing its updates.
+-- A copy must not have one, or each update would write its large values to the WAL.
 CREATE FUNCTION snowflake_adopt.online_create_table(tbl regclass, kind text, definition text) RETURNS regclass
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET default_table_access_method = heap AS $$
 DECLARE
@@ -52,8 +53,9 @@ DECLARE
 BEGIN
     PERFORM online_use_tablespace_of(tbl);
     PERFORM online_execute(tbl, format(
-        'CREATE TABLE %1$s %2$s; ALTER TABLE %1$s REPLICA IDENTITY FULL, %3$s ROW LEVEL SECURITY',
-        name, definition, CASE WHEN relrowsecurity THEN 'ENABLE' ELSE 'DISABLE' END))
+        'CREATE TABLE %1$s %2$s; ALTER TABLE %1$s REPLICA IDENTITY %3$s, %4$s ROW LEVEL SECURITY',
+        name, definition, CASE kind WHEN 'job' THEN 'FULL' ELSE 'NOTHING' END,
+        CASE WHEN relrowsecurity THEN 'ENABLE' ELSE 'DISABLE' END))
     FROM pg_class WHERE oid = tbl;
 
     -- Take back what ALTER DEFAULT PRIVILEGES may have given.
