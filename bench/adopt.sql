@@ -1,7 +1,14 @@
--- Client 0 adopts, and then ends the run as its time limit would.
+-- Client 0 adopts or repacks, and then ends the run as its time limit would.
 \if :client_id = 0
+INSERT INTO moments VALUES ('start');
 \sleep 1 s
+INSERT INTO moments VALUES ('before');
+\if :repack
+\shell pg_repack --no-order --no-kill-backend --elevel=WARNING --table :orders --table :items || kill $PPID
+\else
 :command;
+\endif
+INSERT INTO moments VALUES ('after');
 \sleep 1 s
 \shell kill -s ALRM $PPID
 \else

@@ -6,3 +6,4 @@ ALTER TABLE orders ADD PRIMARY KEY (id);
 ALTER TABLE items ADD PRIMARY KEY (id), ADD FOREIGN KEY (order_id) REFERENCES orders;
 CREATE INDEX ON items (order_id);
 VACUUM ANALYZE orders, items;
+CREATE TABLE moments (name text, at timestamptz DEFAULT clock_timestamp());
