@@ -71,10 +71,12 @@ BEGIN
     IF busy IS NULL THEN
         -- The next transactions will take about as long as those did.  The relation that was busy
         -- last time comes first, since that is likely the one that the application locks first.
-        wait := least(interval '50 ms' + 2 * (clock_timestamp() - started), give_up - clock_timestamp());
+        -- Sequences come last, since a writer locks its table before them.
+        wait := least(interval '20 ms' + 2 * (clock_timestamp() - started), give_up - clock_timestamp());
         busy := adopt_try_locks(ARRAY(
             SELECT (rel, mode)::adopt_lock FROM unnest(locks) WITH ORDINALITY
-            ORDER BY rel IS DISTINCT FROM (call.busy).rel, ordinality), wait);
+            ORDER BY EXISTS (SELECT FROM pg_sequence WHERE seqrelid = rel), rel IS DISTINCT FROM (call.busy).rel, ordinality),
+            wait);
     END IF;
 
     call.is_waiting := busy IS NOT NULL;
