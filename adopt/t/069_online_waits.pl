@@ -61,7 +61,7 @@ $holder->query_safe('COMMIT');
 $node->sql($abandon);
 is($node->leftovers, '', 'abandoning ends once the reader has');
 
-# The table is never free: each transaction takes longer than a first try, and they overlap.
+# The table is never free: transactions overlap, and each takes longer than deadlock_timeout.
 $node->open_shop(20);
 my $slow = IPC::Run::start(
 	[
@@ -71,7 +71,7 @@ my $slow = IPC::Run::start(
 	],
 	'>&', \$out);
 $node->await("SELECT count(*) = 4 FROM pg_locks WHERE relation = 'orders'::regclass");
-$node->adopt;
+$node->sql("SET deadlock_timeout = 100; $ADOPT");
 $slow->signal('ALRM');
 ok($slow->finish, 'under slow transactions, none of them fails');
 $node->adopted_ok('and the job ends');

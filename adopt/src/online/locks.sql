@@ -76,7 +76,7 @@ BEGIN
         busy := adopt_try_locks(ARRAY(
             SELECT (rel, mode)::adopt_lock FROM unnest(locks) WITH ORDINALITY
             ORDER BY EXISTS (SELECT FROM pg_sequence WHERE seqrelid = rel), rel IS DISTINCT FROM (call.busy).rel, ordinality),
-            wait);
+            wait, first_wait => CASE WHEN 2 * wait > current_setting('deadlock_timeout')::interval THEN wait END);
     END IF;
 
     call.is_waiting := busy IS NOT NULL;
