@@ -102,7 +102,7 @@ for my $case ([ "snowflake_lower_bound(now() + '1 hour')", qr/ERROR:  55000: .*n
 	my ($key, $expected) = @$case;
 
 	$node->open_shop(20);
-	$node->sql('ALTER TABLE orders ALTER id TYPE bigint');
+	$node->sql('ALTER TABLE orders ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_id(1)');
 	$node->stop_at($MIRRORING);
 	$holder->query_safe('BEGIN; LOCK orders IN SHARE UPDATE EXCLUSIVE MODE');
 	$job = $node->spawn($ADOPT, \$out, \$err);
