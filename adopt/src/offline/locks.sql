@@ -82,9 +82,9 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_try_locks
 
 -- This is the manual's table of conflicts, with the modes numbered from the weakest.
 CREATE FUNCTION snowflake_adopt.adopt_holders(locks snowflake_adopt.adopt_lock[])
-    RETURNS TABLE (rel oid, pid integer, transaction text)
+    RETURNS TABLE (rel oid, pid integer, transaction text, reads_or_writes boolean)
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT rel, pid, virtualtransaction
+    SELECT rel, pid, virtualtransaction, theirs <= 3
     FROM unnest(locks) AS wanted JOIN pg_locks held ON relation = rel JOIN pg_database d ON d.oid = database,
         CAST('{AccessShareLock, RowShareLock, RowExclusiveLock, ShareUpdateExclusiveLock, ShareLock,
             ShareRowExclusiveLock, ExclusiveLock, AccessExclusiveLock}' AS text[]) AS modes,
@@ -128,14 +128,13 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_check_deadlock IS 'raises an error if 
 
 -- Everyone queues behind a try, so a long one is worth it only against transactions that overlap but
 -- do end.  Each long try therefore waits its turn until those in the way of the last one are gone.
-CREATE FUNCTION snowflake_adopt.adopt_take_locks(locks snowflake_adopt.adopt_lock[],
-        max_wait interval DEFAULT '500 ms') RETURNS void
+CREATE FUNCTION snowflake_adopt.adopt_take_locks(locks snowflake_adopt.adopt_lock[]) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     started timestamptz := clock_timestamp();
     give_up timestamptz := started + nullif(current_setting('lock_timeout'), '0')::interval;
     tell_after interval := current_setting('deadlock_timeout');
-    wait interval := least('50 ms', max_wait);
+    wait interval := '50 ms';
     long_wait interval := wait;
     is_long boolean := false;
     watched text[];
@@ -166,7 +165,7 @@ BEGIN
         PERFORM pg_sleep_for(least(2 * CASE WHEN is_long THEN long_wait ELSE wait END, (give_up - clock_timestamp()) / 2));
         locks := ARRAY(SELECT (rel, mode)::adopt_lock
                        FROM unnest(locks) WITH ORDINALITY ORDER BY rel <> busy, ordinality);
-        wait := least(wait * 1.5, max_wait);
+        wait := least(wait * 1.5, '500 ms');
 
         is_long := NOT EXISTS (SELECT FROM adopt_holders(locks) WHERE transaction = ANY (watched));
         IF is_long THEN

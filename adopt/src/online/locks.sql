@@ -18,22 +18,6 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_lock_job IS 'waits for the step that another session is taking';
 
--- Each of the modes that a job asks for conflicts with the same number of modes from the other end of
--- the list.  ShareUpdateExclusiveLock also conflicts with itself.
-CREATE FUNCTION snowflake_adopt.online_holders(locks snowflake_adopt.adopt_lock[])
-    RETURNS TABLE (rel oid, pid integer, transaction text, reads_or_writes boolean)
-    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT rel, pid, virtualtransaction, array_position(modes, held.mode) < 4
-    FROM unnest(locks) AS wanted JOIN pg_locks held ON relation = rel, CAST('{AccessShareLock, RowShareLock,
-        RowExclusiveLock, ShareUpdateExclusiveLock, ShareLock, ShareRowExclusiveLock, ExclusiveLock,
-        AccessExclusiveLock}' AS text[]) AS modes
-    WHERE granted AND locktype = 'relation' AND pid IS DISTINCT FROM pg_backend_pid()
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-      AND array_position(modes, held.mode) + array_position(modes, wanted.mode)
-          >= CASE wanted.mode WHEN 'ShareUpdateExclusiveLock' THEN 8 ELSE 9 END
-$$;
-COMMENT ON FUNCTION snowflake_adopt.online_holders IS 'the other transactions whose locks conflict with these';
-
 -- Whoever comes after a request for a strong lock must wait, and a worker of pg_dump even fails.  So
 -- we first watch the present readers and writers end, which holds up nobody.  VACUUM is not watched,
 -- as it gives way only to a request.
@@ -47,7 +31,7 @@ DECLARE
 BEGIN
     LOOP
         SELECT array_agg(transaction), min(rel) INTO watched, busy
-        FROM online_holders(locks) WHERE reads_or_writes AND coalesce(transaction = ANY (watched), true);
+        FROM adopt_holders(locks) WHERE reads_or_writes AND coalesce(transaction = ANY (watched), true);
         EXIT WHEN busy IS NULL OR clock_timestamp() >= started + patience;
         PERFORM pg_sleep_for(greatest('1 ms', (clock_timestamp() - started) / 10));
     END LOOP;
@@ -90,7 +74,7 @@ BEGIN
 
     call.busy := l FROM unnest(locks) l WHERE rel = busy ORDER BY mode <> 'AccessExclusiveLock' LIMIT 1;
     call.holders := string_agg(DISTINCT coalesce('process ' || pid, 'a prepared transaction'), ', ')
-        FROM online_holders(ARRAY[call.busy]);
+        FROM adopt_holders(ARRAY[call.busy]);
     call.patience := least(patience * 2, '3 s');
     call.waiting_since := coalesce(call.waiting_since, started);
 
