@@ -12,7 +12,9 @@ INSERT INTO other DEFAULT VALUES;
 INSERT INTO t DEFAULT VALUES;
 TABLE newest_is_last;
 SELECT currval('other_id_seq');
+SET debug_discard_caches = 0;  -- or this statement would take minutes
 INSERT INTO t (n) SELECT generate_series(1, 20000);
+RESET debug_discard_caches;
 TABLE newest_is_last;
 INSERT INTO t (n) VALUES (1), (0) ON CONFLICT DO NOTHING;
 TABLE newest_is_last;
