@@ -124,5 +124,22 @@ for my $change ('ALTER amount TYPE text', 'DROP note', 'ADD more int')
 		'55000', "it writes no copy of another form: $change");
 }
 
+# The owner gives a copy's name to a table to which another role's rows refer.
+$node->sql(<<'SQL');
+SET ROLE shop;
+CREATE TABLE vacant (id int PRIMARY KEY);
+CREATE TABLE parent (id int PRIMARY KEY);
+INSERT INTO parent VALUES (1);
+RESET ROLE;
+CREATE TABLE child AS TABLE parent;
+ALTER TABLE child ADD FOREIGN KEY (id) REFERENCES parent;
+SQL
+$suffix = $node->sql("SELECT 'vacant'::regclass::oid");
+is( $node->sqlstate(
+		"ALTER TABLE parent RENAME TO snowflake_copy_$suffix; SELECT snowflake_adopt.online_apply($suffix, 'vacant_pkey'::regclass, 1)",
+		user => 'shop'),
+	'55000', 'nor one that has a foreign key at either end');
+is($node->sql("SELECT count(*) FROM child JOIN snowflake_copy_$suffix USING (id)"), 1, 'so no row loses its parent');
+
 $writer->quit;
 done_testing();

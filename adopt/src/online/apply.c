@@ -20,6 +20,7 @@
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
+#include "commands/trigger.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -113,6 +114,19 @@ has_form_of(Relation copy, Relation table)
 			return false;
 	}
 	return true;
+}
+
+/* We fire no trigger, and the key's other end may be another role's table. */
+static bool
+is_tied_by_foreign_key(Relation copy)
+{
+	const TriggerDesc *triggers = copy->trigdesc;
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+		if (RI_FKey_trigger_type(triggers->triggers[i].tgfoid) !=
+			RI_TRIGGER_NONE)
+			return true;
+	return false;
 }
 
 static Datum
@@ -246,7 +260,7 @@ apply_key(const RowKey *key, TupleTableSlot *old_row, Writer writer)
 
 	if (copy == NULL)
 		return false;
-	if (has_form_of(copy, key->table))
+	if (has_form_of(copy, key->table) && !is_tied_by_foreign_key(copy))
 		index = open_equal_index(copy, key->index);
 
 	if (index != NULL)
