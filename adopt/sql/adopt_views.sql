@@ -1,4 +1,4 @@
--- Views that snowflake_adopt() cannot carry over.  t/060_adopt_views.pl has those that it can.
+-- Views that snowflake_adopt() cannot carry over.  t/014_adopt_views.pl has those that it can.
 \pset format unaligned
 \pset tuples_only on
 SET client_min_messages = warning;
