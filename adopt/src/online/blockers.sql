@@ -17,7 +17,8 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_sharded_tables IS 'the tables of Citus, and the hypertables';
 
-CREATE FUNCTION snowflake_adopt.online_blockers(call snowflake_adopt.online_call, columns snowflake_adopt.id_column[])
+-- The columns may be those of several keys.  "job" is the one that the call goes on with.
+CREATE FUNCTION snowflake_adopt.online_blockers(columns snowflake_adopt.id_column[], job regclass DEFAULT NULL)
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH copied AS MATERIALIZED (
@@ -25,10 +26,10 @@ CREATE FUNCTION snowflake_adopt.online_blockers(call snowflake_adopt.online_call
         FROM online_tables(columns) JOIN pg_class c ON c.oid = rel
     ),
     tied AS (
-        SELECT * FROM pg_constraint WHERE ARRAY[conrelid, confrelid] && ARRAY(SELECT oid FROM copied)
+        SELECT * FROM pg_constraint WHERE conrelid IN (SELECT oid FROM copied) OR confrelid IN (SELECT oid FROM copied)
     ),
     key_table AS (
-        SELECT * FROM pg_class WHERE oid = (call).tbl
+        SELECT * FROM pg_class WHERE oid IN (SELECT rel FROM unnest(columns) WHERE is_key AND attinhcount = 0)
     ),
     blocker (object, description) AS (
         SELECT tbl, description FROM copied c, LATERAL (VALUES
@@ -41,12 +42,12 @@ CREATE FUNCTION snowflake_adopt.online_blockers(call snowflake_adopt.online_call
              'The table does not use the access method heap. Use snowflake_adopt.'),
             (online_key_index(c.oid) IS NULL,
              'The table has no key by which to follow its rows. Add a primary key, or a unique index on NOT NULL columns.'),
-            (relowner <> (SELECT relowner FROM key_table),
-             format('The table has another owner than %s. Give them one owner, or use snowflake_adopt.', (call).tbl)),
+            (relowner NOT IN (SELECT relowner FROM key_table),
+             'The table has another owner than that of the key. Give them one owner, or use snowflake_adopt.'),
             (EXISTS (SELECT FROM online_columns(c.oid, '{}') WHERE type IS NULL),
              'A dropped column had a type of unusual size. Use snowflake_adopt.'),
             (EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = 'snowflake_capture')
-                 AND c.oid NOT IN (SELECT rel FROM online_tasks((call).job)),
+                 AND c.oid NOT IN (SELECT rel FROM online_tasks(job)),
              'The table is part of another job, which snowflake_check() lists. Finish or abandon that job.')
         ) AS test (failed, description)
         WHERE failed

@@ -22,7 +22,7 @@ CREATE FUNCTION snowflake_adopt.online_checked_plan(call snowflake_adopt.online_
 DECLARE
     plan adopt_step[] := ARRAY(SELECT s FROM adopt_plan(columns, call.machine_id, call.path, notices) s);
 BEGIN
-    PERFORM adopt_refuse(columns, plan || ARRAY(SELECT b FROM online_blockers(call, columns) b));
+    PERFORM adopt_refuse(columns, plan || ARRAY(SELECT b FROM online_blockers(columns, call.job) b));
     RETURN plan;
 END
 $$;
