@@ -27,6 +27,7 @@ SCRIPT_PARTS = \
 	src/shared/core.sql \
 	src/shared/catalog.sql \
 	src/shared/execute.sql \
+	src/shared/message.sql \
 	src/offline/adopt.sql \
 	src/offline/arguments.sql \
 	src/offline/columns.sql \

@@ -31,11 +31,12 @@ CREATE TYPE snowflake_adopt.id_column AS (
     attinhcount integer,
     attidentity "char",
     is_key boolean,         -- a key, in its table or in a partition or child
-    narrow boolean,         -- must become bigint
+    narrow boolean,         -- must get the new type
+    new_type regtype,       -- bigint, or bigint[]
     owned boolean,          -- the caller has the rights of the table's owner
     needs_default boolean,
     old_default text,
-    new_default text
+    new_default text        -- only for a key that is to get IDs
 );
 COMMENT ON TYPE snowflake_adopt.id_column IS 'a column that will hold IDs';
 
@@ -75,11 +76,16 @@ DECLARE
     next record;
 BEGIN
     FOR next IN
-        SELECT command, CASE WHEN step IN ('view', 'recreate', 'renew') THEN own_path ELSE path END AS path
+        SELECT step, command, CASE WHEN step IN ('view', 'recreate', 'renew') THEN own_path ELSE path END AS path
         FROM unnest(plan) WHERE command IS NOT NULL
     LOOP
-        PERFORM pg_catalog.set_config('search_path', next.path, true);
-        EXECUTE next.command;
+        IF next.step = ANY ('{verify, pin}') THEN
+            EXECUTE next.command;       -- a function of ours, which is no help as an error's context
+        ELSE
+            PERFORM pg_catalog.set_config('search_path', next.path, true);
+            PERFORM snowflake_adopt.adopt_execute(next.command);
+            PERFORM pg_catalog.set_config('search_path', own_path, true);
+        END IF;
     END LOOP;
 END
 $$;
@@ -88,8 +94,8 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_run IS 'runs the commands of a plan';
 -- The transaction's snapshot may be older than the locks, so all reading goes through
 -- adopt_read_latest().  Citus cannot alter or analyze a table after a parallel or local read of it.
 CREATE FUNCTION snowflake_adopt.adopt(tables regclass[], names name[], machine_id integer, also text[],
-        dry_run boolean, path text, keep_machine boolean DEFAULT false)
-    RETURNS TABLE (kind text, object text, detail text)
+        dry_run boolean, widen_only boolean, path text, keep_machine boolean DEFAULT false)
+    RETURNS SETOF snowflake_internal.finding
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET citus.multi_shard_modify_mode = sequential SET citus.enable_local_execution = off AS $$
 DECLARE
@@ -101,7 +107,7 @@ BEGIN
     PERFORM adopt_require(dry_run, '"dry_run"', 'Pass true or false.');
     IF NOT dry_run THEN
         PERFORM adopt_check_call('snowflake_adopt()', commits => false);
-        PERFORM adopt_check_generator();
+        PERFORM adopt_check_generator() WHERE NOT widen_only;
     END IF;
 
     -- What to lock is known only after looking, and that may change while we wait.  So look again
@@ -109,8 +115,8 @@ BEGIN
     LOOP
         BEGIN
             PERFORM adopt_take_locks(held);
-            columns := adopt_read_latest('SELECT adopt_columns($1, $2, $3, $4, $5, $6)', columns,
-                tables, names, machine_id, also, path, keep_machine);
+            columns := adopt_read_latest('SELECT adopt_columns($1, $2, $3, $4, $5, $6, $7)', columns,
+                tables, names, machine_id, also, path, keep_machine, widen_only);
             needed := adopt_read_latest($q$ SELECT ARRAY(
                     SELECT (rel, CASE WHEN $2 THEN 'AccessShareLock' ELSE mode END)::adopt_lock
                     FROM adopt_locks($1)) $q$, needed, columns, dry_run);
@@ -133,7 +139,7 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt IS 'snowflake_adopt() for any number of keys';
 
 CREATE FUNCTION snowflake_adopt.adopt_schema(schema regnamespace, machine_id integer, also text[],
-        dry_run boolean, path text) RETURNS TABLE (kind text, object text, detail text)
+        dry_run boolean, widen_only boolean, path text) RETURNS SETOF snowflake_internal.finding
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT adopt_require((SELECT oid FROM pg_namespace WHERE oid = schema), 'schema',
         'Name the schema that has the tables.');
@@ -141,7 +147,7 @@ CREATE FUNCTION snowflake_adopt.adopt_schema(schema regnamespace, machine_id int
     WITH candidate AS (SELECT * FROM adopt_candidates(schema))
     SELECT a.*
     FROM (SELECT array_agg(rel::regclass), array_agg(attname) FROM candidate WHERE is_key) AS k(tables, names),
-        adopt(coalesce(tables, '{}'), coalesce(names, '{}'), machine_id, also, dry_run, path, true) a
+        adopt(coalesce(tables, '{}'), coalesce(names, '{}'), machine_id, also, dry_run, widen_only, path, true) a
     UNION ALL
     SELECT 'skipped', col, 'A sequence fills the column, but it is not a key. '
         'If it should get IDs, call snowflake_adopt() for it.'
@@ -152,21 +158,25 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_schema IS 'snowflake_adopt() for the k
 
 -- These two set no search_path, as they must pass on the caller's.
 CREATE FUNCTION @extschema@.snowflake_adopt(tbl regclass, col name, machine_id integer DEFAULT NULL,
-        also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+        also text[] DEFAULT '{}', dry_run boolean DEFAULT false, widen_only boolean DEFAULT false)
     RETURNS TABLE (kind text, object text, detail text)
     LANGUAGE sql AS $$
-    SELECT * FROM snowflake_adopt.adopt(ARRAY[tbl], ARRAY[col], machine_id, also, dry_run,
-        pg_catalog.current_setting('search_path'))
+    SELECT * FROM pg_catalog.unnest(snowflake_adopt.adopt_call(
+        'SELECT ARRAY(SELECT snowflake_adopt.adopt(ARRAY[$1], ARRAY[$2], $3, $4, $5, $6, $7))',
+        NULL::snowflake_internal.finding[], tbl, col, machine_id, also, dry_run, widen_only,
+        pg_catalog.current_setting('search_path')))
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, integer, text[], boolean)
+COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, integer, text[], boolean, boolean)
     IS 'moves an integer key to snowflake IDs';
 
 CREATE FUNCTION @extschema@.snowflake_adopt_all(schema regnamespace, machine_id integer DEFAULT NULL,
-        also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+        also text[] DEFAULT '{}', dry_run boolean DEFAULT false, widen_only boolean DEFAULT false)
     RETURNS TABLE (kind text, object text, detail text)
     LANGUAGE sql AS $$
-    SELECT * FROM snowflake_adopt.adopt_schema(schema, machine_id, also, dry_run,
-        pg_catalog.current_setting('search_path'))
+    SELECT * FROM pg_catalog.unnest(snowflake_adopt.adopt_call(
+        'SELECT ARRAY(SELECT snowflake_adopt.adopt_schema($1, $2, $3, $4, $5, $6))',
+        NULL::snowflake_internal.finding[], schema, machine_id, also, dry_run, widen_only,
+        pg_catalog.current_setting('search_path')))
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean)
+COMMENT ON FUNCTION @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean, boolean)
     IS 'moves all keys of a schema that a sequence fills to snowflake IDs';

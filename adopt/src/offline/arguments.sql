@@ -11,7 +11,8 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_require IS 'refuses a null argument';
 
-CREATE FUNCTION snowflake_adopt.adopt_check_column(tbl oid, col name, hint_if_missing text) RETURNS smallint
+CREATE FUNCTION snowflake_adopt.adopt_check_column(tbl oid, col name, is_key boolean, hint_if_missing text)
+    RETURNS smallint
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     c record;
@@ -30,16 +31,17 @@ BEGIN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of relation "%s" does not exist', col, c.relname),
             HINT = hint_if_missing;
-    ELSIF NOT EXISTS (SELECT FROM integer_type WHERE type = c.atttypid) THEN
+    ELSIF NOT EXISTS (SELECT FROM holding_type WHERE type = c.atttypid AND (wide_type = 'int8'::regtype OR NOT is_key)) THEN
         RAISE datatype_mismatch USING
             MESSAGE = format('column "%s" of relation "%s" is of type %s', col, c.relname, c.atttypid::regtype),
-            HINT = 'Name a column of type smallint, integer or bigint.';
+            HINT = format('Name a column of type smallint, integer or bigint%s.',
+                CASE WHEN NOT is_key THEN ', or an array of those' END);
     END IF;
     RETURN c.attnum;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_check_column
-    IS 'the number of a column, which must be an integer in a table';
+    IS 'the number of a column, which must hold integers and be in a table';
 
 CREATE FUNCTION snowflake_adopt.adopt_check_key(key_table oid, key_name name) RETURNS smallint
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -49,7 +51,7 @@ DECLARE
 BEGIN
     PERFORM adopt_require(key_table, 'table', 'Name the table that has the key.');
     PERFORM adopt_require(key_name, 'column', 'Name the key column.');
-    number := adopt_check_column(key_table, key_name,
+    number := adopt_check_column(key_table, key_name, true,
         'Give the column''s name as it is stored: in its exact case, and without double quotes.');
     SELECT * INTO key FROM attribute WHERE (rel, attnum) = (key_table, number);
 
@@ -101,7 +103,7 @@ BEGIN
         RAISE undefined_table USING MESSAGE = format('relation "%s" does not exist', parts[1]), HINT = hint;
     END IF;
     attnum := adopt_check_column(rel, CASE WHEN parts[4] LIKE '"%' THEN (parse_ident(parts[4]))[1]
-        ELSE lower(parts[4] COLLATE "C") END::name, hint);
+        ELSE lower(parts[4] COLLATE "C") END::name, false, hint);
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_check_also IS 'the column that an element of "also" names';

@@ -95,15 +95,15 @@ CREATE FUNCTION snowflake_adopt.adopt_column_blockers(columns snowflake_adopt.id
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT c.col, description
     FROM unnest(columns) c JOIN attribute USING (rel, attnum) JOIN pg_type t ON t.oid = c.atttypid, LATERAL (VALUES
-        (narrow AND typtype = 'd' AND c.attinhcount = 0,
-            format('The domain %s is too narrow. Change the column to bigint, or to a domain over bigint.',
-                t.oid::regtype)),
+        (narrow AND c.attinhcount = 0 AND t.oid <> ALL ('{int2, int4, int2[], int4[]}'::regtype[]),
+            format('The domain %s is too narrow. Change the column to %2$s, or to a domain over %2$s.',
+                t.oid::regtype, new_type)),
         -- A column of a partition key, even in an expression, is internal to its table.
         (narrow AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass
                 AND (objid, objsubid) = (rel, attnum) AND refobjid = objid AND deptype = 'i'),
             'The column is in a partition key, whose type cannot change. '
             'Move the rows to a table that is partitioned on a bigint.'),
-        ((narrow OR is_key) AND attgenerated <> '',
+        ((narrow OR new_default IS NOT NULL) AND attgenerated <> '',
             'The column is generated. Use ALTER TABLE ... DROP EXPRESSION, '
             'or drop the column and add it afterwards as a bigint.')
     ) AS test(failed, description)
@@ -124,7 +124,7 @@ CREATE FUNCTION snowflake_adopt.adopt_column_blockers(columns snowflake_adopt.id
     FROM unnest(columns) c JOIN link USING (rel, attnum)
         JOIN attribute t ON (t.rel, t.attnum) = (target_rel, target_attnum)
     WHERE conparentid = 0 AND (t.rel, t.attnum) NOT IN (SELECT rel, attnum FROM unnest(columns))
-        AND (is_key OR t.attlen IN (2, 4) AND (c.rel, c.attnum) IN (
+        AND (new_default IS NOT NULL OR t.attlen IN (2, 4) AND (c.rel, c.attnum) IN (
             SELECT l.rel, l.attnum
             FROM link l JOIN unnest(columns) id ON (id.rel, id.attnum) = (l.target_rel, l.target_attnum)))
 $$;
@@ -178,7 +178,7 @@ CREATE FUNCTION snowflake_adopt.adopt_dependant_blockers(columns snowflake_adopt
     FROM unnest(columns) c JOIN pg_index ON indrelid = c.rel JOIN relation i ON i.rel = indexrelid,
         unnest(indkey::int2[], indclass::oid[]) AS k(attnum, class) JOIN pg_opclass o ON o.oid = class
     WHERE narrow AND k.attnum = c.attnum AND NOT i.relispartition
-        AND NOT opcdefault AND opcintype IN ('int2'::regtype, 'int4'::regtype)
+        AND (NOT opcdefault AND opcintype = ANY ('{int2, int4}'::regtype[]) OR opcintype = ANY ('{int2[], int4[]}'::regtype[]))
 
     UNION ALL
     -- ALTER TABLE reads constraints with the transaction's snapshot, as pg_get_constraintdef() does.

@@ -17,7 +17,7 @@ CREATE FUNCTION snowflake_adopt.adopt_cache_steps(columns snowflake_adopt.id_col
     WITH changed(name) AS (
         SELECT attname FROM unnest(columns) WHERE narrow
         UNION
-        SELECT attname FROM adopt_views(columns) JOIN attribute USING (rel) WHERE attlen IN (2, 4)
+        SELECT attname FROM adopt_views(columns) JOIN attribute USING (rel) JOIN holding_type ON type = atttypid WHERE narrow
     ), routine AS (
         SELECT p.oid::regprocedure::text AS signature, proowner, CASE
             WHEN NOT adopt_may_become(me.oid, proowner) OR NOT has_schema_privilege(proowner, pronamespace, 'USAGE')

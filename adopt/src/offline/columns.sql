@@ -16,10 +16,12 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_machine_in
 -- The new default is snowflake_serial(), as the application may rely on lastval().  A key that gets
 -- IDs already keeps its default, if it has the same machine id or if "keep_machine" says so.
 CREATE FUNCTION snowflake_adopt.adopt_columns(tables regclass[], names name[], machine_id integer,
-        also text[], path text, keep_machine boolean DEFAULT false) RETURNS snowflake_adopt.id_column[]
+        also text[], path text, keep_machine boolean DEFAULT false, widen_only boolean DEFAULT false)
+    RETURNS snowflake_adopt.id_column[]
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET jit = off SET quote_all_identifiers = off AS $$
-    SELECT adopt_require(also, '"also"', 'Leave it out, or pass an empty array.');
+    SELECT adopt_require(also, '"also"', 'Leave it out, or pass an empty array.'),
+        adopt_require(widen_only, '"widen_only"', 'Pass true or false.');
 
     WITH RECURSIVE inherited(rel, attnum, child, child_attnum) AS (
         SELECT p.rel, p.attnum, c.rel, c.attnum
@@ -44,20 +46,26 @@ CREATE FUNCTION snowflake_adopt.adopt_columns(tables regclass[], names name[], m
     ), stale(rel, attnum) AS (
         -- SET DEFAULT reaches the partitions and children too.
         SELECT rel, attnum FROM key LEFT JOIN column_default USING (rel, attnum)
-        WHERE adopt_machine_in(old_default) IS DISTINCT FROM machine
+        WHERE adopt_machine_in(old_default) IS DISTINCT FROM machine AND NOT widen_only
         UNION
         SELECT child, child_attnum FROM stale JOIN inherited USING (rel, attnum)
     )
     SELECT ARRAY(
         SELECT (rel, attnum, attname, tbl, col, relkind, relispartition, atttypid, attinhcount, attidentity,
-            machine IS NOT NULL, attlen < 8, owned, (rel, attnum) IN (TABLE stale), old_default,
-            core_schema() || '.snowflake_serial(' || machine || ')')::id_column
-        FROM reached JOIN attribute USING (rel, attnum)
+            machine IS NOT NULL, coalesce(narrow, false), wide_type, owned, (rel, attnum) IN (TABLE stale), old_default,
+            CASE WHEN NOT widen_only THEN core_schema() || '.snowflake_serial(' || machine || ')' END)::id_column
+        FROM reached JOIN attribute USING (rel, attnum) LEFT JOIN holding_type ON type = atttypid
             LEFT JOIN key USING (rel, attnum) LEFT JOIN column_default USING (rel, attnum)
         ORDER BY tbl COLLATE "C", attnum)
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_columns
     IS 'checks the arguments, and finds the columns that will hold IDs';
+
+CREATE FUNCTION snowflake_adopt.adopt_switches(columns snowflake_adopt.id_column[]) RETURNS boolean
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM unnest(columns) WHERE new_default IS NOT NULL)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_switches IS 'are keys to get IDs, and not only to be widened?';
 
 -- Keys that already get IDs count too, as version 1.0 left work to do on them.  A sequence may
 -- also fill a column such as an invoice number, which must stay small.
@@ -99,7 +107,7 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_users(columns snowflake_adopt.id_
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT s.tbl, is_identity, type, identity
     FROM adopt_sequences(columns) s JOIN dependency d USING (rel), pg_identify_object(classid, objid, objsubid)
-    WHERE deptype = 'n' AND NOT EXISTS (
+    WHERE (SELECT adopt_switches(columns)) AND deptype = 'n' AND NOT EXISTS (
         SELECT FROM unnest(columns) c
         WHERE (classid, objid, objsubid) = ('pg_class'::regclass, c.rel, c.attnum)
             AND is_key AND (attidentity = '' OR NOT is_identity))

@@ -152,7 +152,7 @@ BEGIN
                 DETAIL = adopt_name_holders(locks, busy),
                 HINT = 'Call again when that has ended, or raise lock_timeout.';
         ELSIF clock_timestamp() >= started + tell_after THEN
-            RAISE NOTICE 'still waiting for a lock on %', busy::regclass USING DETAIL = adopt_name_holders(locks, busy);
+            PERFORM adopt_notice(format('still waiting for a lock on %s', busy::regclass), adopt_name_holders(locks, busy));
             tell_after := 2 * (clock_timestamp() - started);
         END IF;
 

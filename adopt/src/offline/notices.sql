@@ -40,7 +40,7 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
                 SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')
             AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
     ), sequence AS MATERIALIZED (
-        SELECT *, adopt_word(relname) AS pattern FROM adopt_sequences(columns)
+        SELECT *, adopt_word(relname) AS pattern FROM adopt_sequences(columns) WHERE adopt_switches(columns)
     ), notice(step, object, description) AS (
         SELECT 'sequence', tbl, 'The sequence no longer feeds the key. Drop it once nothing calls it.'
         FROM sequence WHERE NOT is_identity
@@ -67,7 +67,7 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
         -- The bits are those of FOR EACH ROW, BEFORE and INSERT.
         SELECT 'trigger', format('%I on %s', tgname, tbl), 'The trigger mentions the key, and may overwrite new IDs.'
         FROM unnest(columns) JOIN pg_trigger ON tgrelid = rel JOIN routine r ON r.oid = tgfoid
-        WHERE is_key AND tgparentid = 0 AND tgtype & 7 = 7 AND body ~ adopt_word('new.' || attname, 'new."' || attname)
+        WHERE new_default IS NOT NULL AND tgparentid = 0 AND tgtype & 7 = 7 AND body ~ adopt_word('new.' || attname, 'new."' || attname)
         UNION
         SELECT 'index', i.tbl, 'The indexes of its partitions are made anew from it, '
             'and lose any name, option or comment of their own.'
@@ -78,7 +78,7 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
         UNION
         SELECT 'always', col, 'Without GENERATED ALWAYS, inserts and updates can set the key.'
         FROM unnest(columns) JOIN column_sequence USING (rel, attnum)
-        WHERE is_key AND is_identity AND attidentity = 'a'
+        WHERE new_default IS NOT NULL AND is_identity AND attidentity = 'a'
         UNION
         SELECT 'clients', col, 'Clients must prepare their statements again, and read IDs as 64-bit integers. '
             'They get them from RETURNING or lastval(), not from currval().'

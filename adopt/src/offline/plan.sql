@@ -29,23 +29,23 @@ CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_col
         -- whose default calls a sequence.
         SELECT 'drop_default', rel, format('ALTER TABLE %s ALTER %I DROP DEFAULT', tbl, attname), col, NULL
         FROM unnest(columns) JOIN column_sequence u USING (rel, attnum)
-        WHERE is_key AND NOT is_owner AND (narrow AND attinhcount = 0
+        WHERE new_default IS NOT NULL AND NOT is_owner AND (narrow AND attinhcount = 0
             OR u.sequence IN (SELECT rel FROM adopt_sequences(columns) WHERE is_identity))
 
         UNION ALL
         -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
         SELECT 'identity', rel, format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname), col,
             format('Drops the identity and its sequence %s.', sequence::regclass)
-        FROM unnest(columns) JOIN column_sequence USING (rel, attnum) WHERE is_key AND is_identity
+        FROM unnest(columns) JOIN column_sequence USING (rel, attnum) WHERE new_default IS NOT NULL AND is_identity
 
         UNION ALL
         -- One command for all of a table's columns makes for one rewrite.
         SELECT 'widen', rel, format('ALTER TABLE %s %s', tbl,
-            string_agg(format('ALTER %I TYPE bigint', attname), ', ' ORDER BY attnum)), tbl, NULL
+            string_agg(format('ALTER %I TYPE %s', attname, new_type), ', ' ORDER BY attnum)), tbl, NULL
         FROM unnest(columns) WHERE narrow AND attinhcount = 0 GROUP BY rel, tbl
 
         UNION ALL
-        SELECT 'widen', NULL, NULL, col, format('Changes the type from %s to bigint.', atttypid::regtype)
+        SELECT 'widen', NULL, NULL, col, format('Changes the type from %s to %s.', atttypid::regtype, new_type)
         FROM unnest(columns) WHERE narrow
 
         UNION ALL
@@ -85,7 +85,8 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     -- "position" keeps the views in their order.  All else goes by name.
     WITH found(step, command, object, description, position) AS (
-        SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path)
+        SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path) WHERE adopt_switches(columns)
+        UNION ALL SELECT *, NULL FROM adopt_widening_steps(columns, path) WHERE NOT adopt_switches(columns)
         UNION ALL SELECT *, NULL FROM adopt_blockers(columns)
         UNION ALL SELECT *, NULL FROM adopt_probe_views(columns)
         UNION ALL SELECT *, NULL FROM adopt_citus_steps(columns, machine_id)
@@ -99,16 +100,17 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
     ), plan AS (
         TABLE found
         UNION ALL
-        SELECT 'unchanged', NULL, col, 'The key has this default, and all its columns are wide enough.', NULL
+        SELECT 'unchanged', NULL, col,
+            format('The key%s and all its columns are wide enough.', CASE WHEN new_default IS NOT NULL THEN ' has this default,' END), NULL
         FROM unnest(columns)
         WHERE is_key AND attinhcount = 0
-            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'chunks', 'retire'))
+            AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'chunks', 'retire', 'extend'))
     )
     SELECT step, command, object, description FROM plan
     ORDER BY array_position(ARRAY[
             'blocker', 'hint', 'constraint',
             'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'freeze', 'default', 'rewrite',
-            'lock', 'force', 'chunks', 'retire', 'view', 'recreate', 'renew', 'refresh', 'analyze', 'old_keys', 'verify',
+            'lock', 'force', 'chunks', 'retire', 'extend', 'view', 'recreate', 'renew', 'refresh', 'analyze', 'old_keys', 'verify',
             'pin',      -- the last command, because no rollback undoes it
             'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
             'clients', 'setting', 'first_id'], step),

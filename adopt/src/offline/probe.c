@@ -20,7 +20,9 @@
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
 #include "parser/parser.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "shared/compat.h"
 #include "shared/owner.h"
@@ -98,27 +100,42 @@ judge(Node *expression)
 	return "passes";
 }
 
+/* For an array, the ID is its one element. */
+static Const *
+make_sample(Oid type, Datum id)
+{
+	Oid element = get_base_element_type(type);
+
+	if (!IsBinaryCoercible(OidIsValid(element) ? element : type, INT8OID))
+		ereport(ERROR,
+				(errcode(ERRCODE_DATATYPE_MISMATCH),
+				 errmsg("type %s is not stored as a bigint",
+						format_type_be(type)),
+				 errhint("Pass bigint, snowflake, a domain over one, or an array of those.")));
+
+	if (OidIsValid(element))
+		return makeConst(type, -1, InvalidOid, -1,
+						 PointerGetDatum(construct_array(&id, 1, element,
+														 sizeof(int64),
+														 FLOAT8PASSBYVAL,
+														 TYPALIGN_DOUBLE)),
+						 false, false);
+	return makeConst(type, -1, InvalidOid, sizeof(int64), id, false,
+					 FLOAT8PASSBYVAL);
+}
+
 PG_FUNCTION_INFO_V1(snowflake_adopt_evaluate);
 Datum
 snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
-	Oid type = PG_GETARG_OID(2);
 	Sample sample = {
 		.column = NameStr(*PG_GETARG_NAME(1)),
-		.id = makeConst(type, -1, InvalidOid, sizeof(int64),
-						PG_GETARG_DATUM(3), false, FLOAT8PASSBYVAL),
+		.id = make_sample(PG_GETARG_OID(2), PG_GETARG_DATUM(3)),
 	};
 	Caller caller;
 	Node *expression;
 	const char *verdict;
-
-	if (!IsBinaryCoercible(type, INT8OID))
-		ereport(ERROR,
-				(errcode(ERRCODE_DATATYPE_MISMATCH),
-				 errmsg("type %s is not stored as a bigint",
-						format_type_be(type)),
-				 errhint("Pass bigint, snowflake, or a domain over one.")));
 
 	lock_own_relation(relid, AccessShareLock);
 	caller = become_owner_of(relid, 0);

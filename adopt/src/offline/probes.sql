@@ -17,7 +17,7 @@ CREATE FUNCTION snowflake_adopt.adopt_try(c snowflake_adopt.id_column, id bigint
         OUT verdict text, OUT error text)
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    verdict := adopt_evaluate(c.rel, c.attname, CASE WHEN c.narrow THEN 'int8'::regtype ELSE c.atttypid END,
+    verdict := adopt_evaluate(c.rel, c.attname, CASE WHEN c.narrow THEN c.new_type ELSE c.atttypid END,
         id, expression, path);
     RAISE SQLSTATE 'SF000';
 EXCEPTION
@@ -70,8 +70,8 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_expressions
     IS 'the expressions that a new row of the column''s table meets';
 
-CREATE FUNCTION snowflake_adopt.adopt_probe(columns snowflake_adopt.id_column[], ids bigint[], path text)
-    RETURNS SETOF snowflake_adopt.adopt_step
+CREATE FUNCTION snowflake_adopt.adopt_probe(columns snowflake_adopt.id_column[], ids bigint[], path text,
+        errors_only boolean DEFAULT false) RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     -- A partition that no new ID can reach need not accept one.
     WITH sample AS MATERIALIZED (
@@ -80,7 +80,7 @@ CREATE FUNCTION snowflake_adopt.adopt_probe(columns snowflake_adopt.id_column[],
     ), worst AS (
         SELECT DISTINCT ON (object, col) object, col, noun, verdict, error
         FROM sample, adopt_expressions(c), adopt_try(c, id, expression, path)
-        WHERE verdict = 'fails' OR verdict <> 'passes' AND noun = 'constraint'
+        WHERE verdict = 'fails' OR verdict <> 'passes' AND noun = 'constraint' AND NOT errors_only
         ORDER BY object, col, verdict <> 'fails', verdict <> 'rejects'
     )
     SELECT CASE verdict WHEN 'depends' THEN 'constraint' ELSE 'blocker' END, NULL, object, CASE verdict
@@ -95,7 +95,7 @@ CREATE FUNCTION snowflake_adopt.adopt_probe(columns snowflake_adopt.id_column[],
         format('The domain %s would reject a new ID. Drop or loosen its constraint.', atttypid::regtype)
     FROM sample JOIN pg_type t ON t.oid = atttypid
     WHERE CASE WHEN typtype = 'd' AND NOT narrow AND attinhcount = 0
-        THEN (adopt_try(c, id, format('%I::bigint::%s', attname, atttypid::regtype), path)).verdict = 'fails' END
+        THEN (adopt_try(c, id, format('%I::%s::%s', attname, new_type, atttypid::regtype), path)).verdict = 'fails' END
 
     UNION
     -- With no partitions at all, new IDs fare no worse than old keys.
@@ -121,7 +121,7 @@ CREATE FUNCTION snowflake_adopt.adopt_probe_views(columns snowflake_adopt.id_col
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     changes oid[] := ARRAY(
-        SELECT unnest(ARRAY[rel, attnum::oid, 'int8'::regtype::oid]) FROM unnest(columns) WHERE narrow);
+        SELECT unnest(ARRAY[rel, attnum::oid, new_type::oid]) FROM unnest(columns) WHERE narrow);
     types oid[];
     trial record;
 BEGIN

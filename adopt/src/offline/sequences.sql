@@ -1,5 +1,5 @@
 
--- Retiring the sequences that filled the keys so far.
+-- The sequences that filled the keys so far.  They are retired, or go on in the wider columns.
 --
 -- The key 42 would read as the first millisecond of the epoch.  So each layout has a bound, below which
 -- the core's decoders give NULL.  All that an old sequence may still give must stay below that bound.
@@ -32,3 +32,25 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_steps(columns snowflake_adopt.id_
     FROM sequence WHERE NOT gets_limit AND seqmax >= bound
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_sequence_steps IS 'the steps that retire the old sequences';
+
+-- A limit that a person chose stays.  Of the probes, only errors count, since a constraint that rejects
+-- large keys did so before.
+CREATE FUNCTION snowflake_adopt.adopt_widening_steps(columns snowflake_adopt.id_column[], path text)
+    RETURNS SETOF snowflake_adopt.adopt_step
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    WITH sequence AS (
+        SELECT *, owned AND rel NOT IN (SELECT adopt_untouchable()) AND NOT seqcycle AS alterable,
+            seqmax IN (32767, 2147483647) AS ends_with_type
+        FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel
+        WHERE seqmax <= 2147483647 AND seqincrement > 0
+    )
+    SELECT 'extend', adopt_as_owner(rel, format('ALTER SEQUENCE %s AS bigint NO MAXVALUE', tbl)), tbl,
+        format('Lets the sequence go on after %s.', seqmax)
+    FROM sequence WHERE alterable AND ends_with_type
+    UNION ALL
+    SELECT 'sequence', NULL, tbl, format('The sequence still ends at %s. Have its owner raise MAXVALUE.', seqmax)
+    FROM sequence WHERE NOT (alterable AND ends_with_type)
+    UNION ALL
+    SELECT * FROM adopt_probe(ARRAY(SELECT c FROM unnest(columns) c WHERE narrow), '{2147483648}', path, errors_only => true)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.adopt_widening_steps IS 'the rows of a plan that keeps the defaults';

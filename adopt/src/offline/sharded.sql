@@ -42,9 +42,9 @@ BEGIN
                     'Citus cannot change a distribution column.' || way_out),
                 ((narrow OR needs_default) AND attidentity <> '', 'Citus cannot change an identity.' || way_out),
                 (narrow AND attidentity = ''
-                        AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence WHERE is_owner),
+                        AND (rel, attnum) IN (SELECT rel, attnum FROM column_sequence WHERE is_owner OR new_default IS NULL),
                     'Citus cannot widen a serial column.' || way_out),
-                (is_key AND machine_id IS NOT NULL,
+                (new_default IS NOT NULL AND machine_id IS NOT NULL,
                     'All Citus nodes would share the machine id. Leave it out, so that each uses its own.')
             ) AS test(failed, description)
             WHERE failed AND attinhcount = 0;
@@ -88,7 +88,7 @@ BEGIN
                     extnamespace, rel, week, attname)),
                 tbl, 'Makes each new chunk hold the IDs of a week.'
             FROM hyper, pg_extension, core_span(interval '7 days') AS week
-            WHERE extname = 'timescaledb' AND partitioning_func IS NULL
+            WHERE extname = 'timescaledb' AND adopt_switches(columns) AND partitioning_func IS NULL
                 AND interval_length < core_span(interval '1 minute');
     END IF;
 END

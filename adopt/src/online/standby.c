@@ -31,7 +31,7 @@ standby_asks_to_wait(Datum horizon)
 
 	pgstat_clear_snapshot();
 	return DatumGetBool(select_value("SELECT snowflake_adopt.online_standby_needs($1)",
-									 BOOLOID, 1, &type, &horizon, NULL)
+									 BOOLOID, 1, &type, &horizon, NULL, true)
 							.value);
 }
 

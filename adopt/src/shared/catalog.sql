@@ -10,6 +10,14 @@ CREATE VIEW snowflake_adopt.column_default AS
     FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum);
 COMMENT ON VIEW snowflake_adopt.column_default IS 'the text of each default';
 
+CREATE VIEW snowflake_adopt.holding_type AS
+    SELECT type, narrow, 'int8'::regtype AS wide_type FROM integer_type
+    UNION ALL
+    SELECT t.oid, narrow, 'int8[]'::regtype
+    FROM integer_type JOIN pg_type element ON element.oid = type
+        JOIN pg_type t ON coalesce(nullif(t.typbasetype, 0), t.oid) = element.typarray;
+COMMENT ON VIEW snowflake_adopt.holding_type IS 'the types that can hold keys: integers, and arrays of them';
+
 -- A use of a row type counts as a use of its relation.  A view stands for its rules, and a column
 -- for its default.
 CREATE VIEW snowflake_adopt.dependency AS

@@ -16,6 +16,7 @@
 
 #include "shared/compat.h"
 #include "shared/execute.h"
+#include "shared/message.h"
 #include "shared/owner.h"
 #include "shared/statement.h"
 
@@ -49,9 +50,8 @@ snowflake_adopt_check_call(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* Ends the restricted operation that the caller began. */
-void
-execute_and_leave(const char *commands, const Caller *caller)
+static void
+execute_commands(const char *commands)
 {
 	int result;
 
@@ -63,7 +63,24 @@ execute_and_leave(const char *commands, const Caller *caller)
 							   SPI_result_code_string(result)),
 						errhint("Send this command by itself.")));
 	SPI_finish();
+}
+
+/* Ends the restricted operation that the caller began. */
+void
+execute_and_leave(const char *commands, const Caller *caller)
+{
+	run_with_own_context(execute_commands, commands);
 	leave_owner(caller);
+}
+
+/* (commands) */
+PG_FUNCTION_INFO_V1(snowflake_adopt_execute);
+Datum
+snowflake_adopt_execute(PG_FUNCTION_ARGS)
+{
+	run_with_own_context(execute_commands,
+						 text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	PG_RETURN_VOID();
 }
 
 /* (role, commands) */

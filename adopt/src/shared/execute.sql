@@ -6,6 +6,10 @@ CREATE FUNCTION snowflake_adopt.adopt_check_call(action text, commits boolean) R
     AS 'MODULE_PATHNAME', 'snowflake_adopt_check_call' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.adopt_check_call IS 'refuses a call that could not write, or not commit';
 
+CREATE FUNCTION snowflake_adopt.adopt_execute(commands text) RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_adopt_execute' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.adopt_execute IS 'runs commands, which an error names as its context';
+
 CREATE FUNCTION snowflake_adopt.adopt_execute_as(role oid, commands text) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_adopt_execute_as' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.adopt_execute_as IS 'runs commands as a role that the caller may become';

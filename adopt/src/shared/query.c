@@ -22,16 +22,16 @@ refuse_result(Oid type)
 					errhint("Pass a SELECT with one row and one column.")));
 }
 
-/* Reads with the active snapshot.  The parameters are given as for SPI. */
+/* The parameters, and read_only, are given as for SPI. */
 NullableDatum
 select_value(const char *sql, Oid type, int count, Oid *types, Datum *values,
-			 const char *nulls)
+			 const char *nulls, bool read_only)
 {
 	NullableDatum result;
 
 	SPI_connect();
-	if (SPI_execute_with_args(sql, count, types, values, nulls, true, 0) !=
-			SPI_OK_SELECT ||
+	if (SPI_execute_with_args(sql, count, types, values, nulls, read_only,
+							  0) != SPI_OK_SELECT ||
 		SPI_processed != 1 || SPI_gettypeid(SPI_tuptable->tupdesc, 1) != type)
 		refuse_result(type);
 
@@ -45,13 +45,9 @@ select_value(const char *sql, Oid type, int count, Oid *types, Datum *values,
 	return result;
 }
 
-/*
- * Under REPEATABLE READ, SQL cannot see what committed while it waited for a
- * lock.  The STABLE functions that this query calls all share its new snapshot.
- */
-PG_FUNCTION_INFO_V1(snowflake_adopt_read_latest);
+/* For a function of (query, a value of its type, its parameters...). */
 Datum
-snowflake_adopt_read_latest(PG_FUNCTION_ARGS)
+call_query(FunctionCallInfo fcinfo, bool read_only)
 {
 	Datum *values;
 	Oid *types;
@@ -66,12 +62,26 @@ snowflake_adopt_read_latest(PG_FUNCTION_ARGS)
 	for (int i = 0; i < count; i++)
 		nulls[i] = is_null[i] ? 'n' : ' ';
 
-	PushActiveSnapshot(GetLatestSnapshot());
 	result = select_value(text_to_cstring(PG_GETARG_TEXT_PP(0)),
 						  get_fn_expr_rettype(fcinfo->flinfo), count, types,
-						  values, nulls);
-	PopActiveSnapshot();
-
+						  values, nulls, read_only);
 	fcinfo->isnull = result.isnull;
 	return result.value;
+}
+
+/*
+ * Under REPEATABLE READ, SQL cannot see what committed while it waited for a
+ * lock.  The STABLE functions that this query calls all share its new snapshot.
+ */
+PG_FUNCTION_INFO_V1(snowflake_adopt_read_latest);
+Datum
+snowflake_adopt_read_latest(PG_FUNCTION_ARGS)
+{
+	Datum result;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	result = call_query(fcinfo, true);
+	PopActiveSnapshot();
+
+	return result;
 }
