@@ -1,5 +1,5 @@
-# The recipes for pg_partman and for a backfill, over more time and more rows
-# than their page shows.
+# The recipes, with the text of their page, over more time, more rows and
+# stranger input than it shows.
 
 use strict;
 use warnings FATAL => 'all';
@@ -11,6 +11,86 @@ use SnowflakeNode;
 use Test::More;
 
 my $node = SnowflakeNode->launch('main', clock => '+0');
+
+my ($orders, $stored_column) = recipe('Search by time');
+
+# Keys from a sequence, the ends of the range, and IDs that are years apart.
+$node->sql(<<"SQL");
+$orders
+INSERT INTO orders SELECT unnest(ARRAY[-9223372036854775808, -1, 0, 1, 2147483648, 1099511627775, 1099511627776, 9223372036854775807]), 'tea';
+INSERT INTO orders SELECT 1::bigint << n, 'tea' FROM generate_series(1, 62) n ON CONFLICT DO NOTHING;
+INSERT INTO orders (item) SELECT 'tea' FROM generate_series(1, 3000);
+ANALYZE orders;
+SQL
+my $rows = $node->sql('SELECT count(*) FROM orders');
+
+$node->sql($stored_column);
+is($node->sql('SELECT count(*) FROM orders WHERE created_at IS DISTINCT FROM snowflake_timestamp(id)'),
+	0, 'a stored column has the time of each ID, and none for a small key');
+like($node->sql("SET enable_seqscan = off; EXPLAIN SELECT * FROM orders WHERE created_at = '2024-01-01'"),
+	qr/orders_created_at_idx/, '... and an index');
+
+my ($batches) = recipe('Work in batches');
+
+$node->sql($batches =~ s/upper\(item\)/item || '!'/r);
+is($node->sql("SELECT count(*) FROM orders WHERE item = 'tea!'"), $rows, 'batches change each row once');
+is($node->sql('SELECT count(*) FROM orders GROUP BY xmin::text ORDER BY 1 DESC'),
+	join("\n", 1000, 1000, 1000, $rows - 3000), '... in full transactions');
+is($node->sqlstate("CREATE TEMP TABLE orders (LIKE orders); $batches"), 'success', '... and end on an empty table');
+
+$node->sql(join '', recipe('A public form'), recipe('A UUID form'));
+
+for my $form (qw(public uuid))
+{
+	is($node->sql("SELECT count(*) FROM orders WHERE id_from_$form(id_to_$form(id)) = id"),
+		$rows, "$form form: each key comes back");
+	is($node->sql("SELECT id_to_$form(NULL) IS NULL, id_from_$form(NULL) IS NULL"), 't|t', '... NULL stays NULL');
+	like($node->sql("EXPLAIN SELECT * FROM orders WHERE id = id_from_$form(id_to_$form(1))"),
+		qr/Index Cond: \(id = /, '... and a lookup uses the index');
+}
+
+# Of all values that differ from this one in one hex digit, how many give an ID.
+sub mistypings_that_decode
+{
+	my ($value, $call) = @_;
+
+	return $node->sql(<<"SQL");
+SELECT count($call) FROM generate_series(1, 32) place, generate_series(0, 15) digit,
+    overlay('$value' PLACING to_hex(digit) FROM place) typed
+WHERE typed <> '$value'
+SQL
+}
+
+my $id = $node->new_id;
+my $token = $node->sql("SELECT id_to_public($id)");
+
+like($token, qr/^[0-9a-f]{32}\z/, 'a public form is 32 hex digits');
+is(mistypings_that_decode($token, 'id_from_public(typed)'), 0, '... a wrong digit gives NULL');
+is( $node->sql(<<"SQL"), 0, '... as do other lengths, other characters and made-up values');
+SELECT count(id_from_public(typed))
+FROM (SELECT unnest(ARRAY['', 'é', '$id', left('$token', 30), left('$token', 31), '${token}0', '$token$token',
+                          ' $token', E'$token\\n', repeat('0', 32), repeat('g', 32)])
+      UNION ALL SELECT md5(n::text) FROM generate_series(1, 2000) n) AS input (typed)
+SQL
+is($node->sql("SELECT count(DISTINCT left(id_to_public($id + n), 16)), count(DISTINCT right(id_to_public($id + n), 16)) FROM generate_series(1, 100) n"),
+	'100|100', '... neighbours share neither half');
+is($node->sql("BEGIN; UPDATE id_secret SET key = gen_random_bytes(32); SELECT id_from_public('$token') IS NULL; ROLLBACK"),
+	't', '... another key does not read it');
+
+$node->sql('CREATE ROLE visitor LOGIN');
+is($node->sqlstate("SELECT id_from_public('$token')", user => 'visitor'), '42501', '... nor does a role without the key');
+
+$node->create_database('restored');
+$node->command_ok([ 'pg_dump', '-f', $node->basedir . '/dump', 'postgres' ], '... a dump');
+$node->sql('\i ' . $node->basedir . '/dump', db => 'restored');
+is($node->sql("SELECT id_from_public('$token')", db => 'restored'), $id, '... brings the key along');
+
+is($node->sql('SELECT array_agg(id ORDER BY id_to_uuid(id)) = array_agg(id ORDER BY id < 0, id) FROM orders'),
+	't', 'UUIDs sort like IDs, with negative keys last');
+is($node->sql(q{SELECT count(*) FROM orders WHERE id_to_uuid(id)::text ~ '^.{14}8...-[89ab]'}),
+	$rows, '... have version 8 and the standard variant');
+is(mistypings_that_decode($node->sql("SELECT id_to_uuid($id)") =~ s/-//gr, 'id_from_uuid(typed::uuid)'),
+	16 * 15, '... and only the 16 digits of the ID may vary');
 
 my ($prepare, $backfill) = recipe('Backfill old rows');
 
