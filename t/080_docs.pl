@@ -1,10 +1,12 @@
 # Runs the sql blocks of each page in a database of its own.  A comment
 # "-- gives X" claims that X is the whole output of the statement before it.
+# Also follows each link between the pages.
 
 use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
+use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
 use SnowflakeNode;
 use Test::More;
@@ -44,6 +46,25 @@ for my $page ('README.md', glob 'docs/*.md')
 			\@claims, '... gives ' . join ', ', @claims)
 		  if @claims;
 	}
+}
+
+# Whether a link's file exists, and has the heading that the link names.
+sub leads_somewhere
+{
+	my ($page, $link) = @_;
+	my ($file, $anchor) = split /#/, $link;
+
+	$file = $file eq '' ? $page : dirname($page) . "/$file";
+	return 0 unless -e $file;
+	return 1 unless defined $anchor;
+	return scalar grep { lc(s/[^\w -]//gr =~ tr/ /-/r) eq $anchor } slurp_file($file) =~ /^#+ (.*)/mg;
+}
+
+for my $page ('README.md', 'CHANGELOG.md', glob 'docs/*.md')
+{
+	my @links = slurp_file($page) =~ /\]\(([\w.\/#-]+)\)/g;
+
+	is(join(' ', grep { !leads_somewhere($page, $_) } @links), '', "$page has no broken link");
 }
 
 done_testing();
