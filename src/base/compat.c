@@ -114,6 +114,8 @@ create_named_segment(const char *path, const char *name, size_t size,
 	return segment;
 }
 
+#undef GetNamedDSMSegment
+
 void *
 GetNamedDSMSegment(const char *name, size_t size, void (*init)(void *ptr),
 				   bool *found)

@@ -22,8 +22,8 @@
 #include "utils/rel.h"
 #include "utils/wait_event.h"
 
-#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
-#error "snowflake needs PostgreSQL 14 to 18"
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 200000
+#error "snowflake needs PostgreSQL 14 to 19"
 #endif
 
 #if PG_VERSION_NUM >= 150000
@@ -31,6 +31,7 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#include "nodes/miscnodes.h"
 #include "varatt.h"
 #endif
 
@@ -111,5 +112,37 @@ extern void *GetNamedDSMSegment(const char *name, size_t size,
 #define pg_noreturn pg_attribute_noreturn()
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #endif
+
+#if PG_VERSION_NUM < 190000
+
+/* These servers name a tranche in each backend, with LWLockRegisterTranche(). */
+#define LWLockNewTrancheId(name) LWLockNewTrancheId()
+
+#define DSM_INIT_PARAMETERS void *ptr
+#define GetNamedDSMSegment(name, size, init, found, arg)                      \
+	GetNamedDSMSegment(name, size, init, found)
+
+/* This hook fires at the same point, but only for tables. */
+#define build_simple_rel_hook get_relation_info_hook
+#define build_simple_rel_hook_type get_relation_info_hook_type
+#define SIMPLE_REL_PARAMETERS                                                 \
+	PlannerInfo *root, Oid table, bool inhparent, RelOptInfo *rel
+#define SIMPLE_REL_ARGUMENTS root, table, inhparent, rel
+
+/* For a time that is out of range, all four return an infinity. */
+#define IGNORE_OVERFLOW (&(int){0})
+#define date2timestamptz_safe date2timestamptz_opt_overflow
+#define timestamp2timestamptz_safe timestamp2timestamptz_opt_overflow
+
+#else
+
+#define LWLockRegisterTranche(id, name) ((void) 0)
+#define DSM_INIT_PARAMETERS void *ptr, void *arg
+#define SIMPLE_REL_PARAMETERS                                                 \
+	PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte
+#define SIMPLE_REL_ARGUMENTS root, rel, rte
+#define IGNORE_OVERFLOW ((Node *) &(ErrorSaveContext){T_ErrorSaveContext})
+
+#endif /* PG_VERSION_NUM < 190000 */
 
 #endif /* SNOWFLAKE_COMPAT_H */

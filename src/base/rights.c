@@ -9,6 +9,7 @@
 #include "access/xlog.h"
 #include "catalog/pg_authid.h"
 #include "commands/dbcommands.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/rights.h"

@@ -301,20 +301,16 @@ PG_FUNCTION_INFO_V1(snowflake_timestamp_instant);
 Datum
 snowflake_timestamp_instant(PG_FUNCTION_ARGS)
 {
-	int overflow;
-
-	PG_RETURN_TIMESTAMPTZ(timestamp2timestamptz_opt_overflow(PG_GETARG_TIMESTAMP(0),
-															 &overflow));
+	PG_RETURN_TIMESTAMPTZ(timestamp2timestamptz_safe(PG_GETARG_TIMESTAMP(0),
+													 IGNORE_OVERFLOW));
 }
 
 PG_FUNCTION_INFO_V1(snowflake_date_instant);
 Datum
 snowflake_date_instant(PG_FUNCTION_ARGS)
 {
-	int overflow;
-
-	PG_RETURN_TIMESTAMPTZ(date2timestamptz_opt_overflow(PG_GETARG_DATEADT(0),
-														&overflow));
+	PG_RETURN_TIMESTAMPTZ(date2timestamptz_safe(PG_GETARG_DATEADT(0),
+												IGNORE_OVERFLOW));
 }
 
 /* A day counts as 24 hours, and a part of a time unit as nothing. */

@@ -20,6 +20,7 @@
 #include "generator/shared.h"
 
 #define SEGMENT_NAME "snowflake-" SNOWFLAKE_VERSION
+#define LOCK_NAME "Snowflake"
 
 SharedState *shared_state_pointer = NULL;
 
@@ -29,12 +30,12 @@ static int attached = 0;
 static Counter *own_counter = NULL;
 
 static void
-init_shared_state(void *ptr)
+init_shared_state(DSM_INIT_PARAMETERS)
 {
 	SharedState *state = ptr;
 
 	memset(state, 0, sizeof(SharedState));
-	LWLockInitialize(&state->lock, LWLockNewTrancheId());
+	LWLockInitialize(&state->lock, LWLockNewTrancheId(LOCK_NAME));
 	pg_atomic_init_u64(&state->uses, 0);
 	clock_watch_init(&state->clock);
 	if (!pg_strong_random(&state->salt, sizeof(state->salt)))
@@ -52,8 +53,8 @@ attach_next_segment(void)
 	{
 		shared_state_pointer = shared =
 			GetNamedDSMSegment(SEGMENT_NAME, sizeof(SharedState),
-							   init_shared_state, &found);
-		LWLockRegisterTranche(shared->lock.tranche, "Snowflake");
+							   init_shared_state, &found, NULL);
+		LWLockRegisterTranche(shared->lock.tranche, LOCK_NAME);
 		segments[attached++] = shared->counters;
 		return;
 	}
@@ -61,7 +62,7 @@ attach_next_segment(void)
 	Assert(attached < (int) lengthof(segments));
 	segments[attached] =
 		GetNamedDSMSegment(psprintf("%s-%d", SEGMENT_NAME, attached), size,
-						   NULL, &found);
+						   NULL, &found, NULL);
 
 	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
 	if (shared->more_segments < attached)

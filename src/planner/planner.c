@@ -18,6 +18,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 
@@ -27,22 +28,22 @@
 #include "planner/planner.h"
 
 static bool enable_rewrites = true;
-static get_relation_info_hook_type previous_info_hook;
+static build_simple_rel_hook_type previous_rel_hook;
 static set_rel_pathlist_hook_type previous_pathlist_hook;
 
 /* In both hooks, our work comes first, so that other extensions see it. */
 static void
-on_relation_info(PlannerInfo *root, Oid table, bool inhparent, RelOptInfo *rel)
+on_simple_rel(SIMPLE_REL_PARAMETERS)
 {
-	if (enable_rewrites)
+	if (enable_rewrites && rel->rtekind == RTE_RELATION)
 	{
 		type_order_rewrite(root);
 		if (may_have_time_calls(root) && rel->reloptkind == RELOPT_BASEREL)
 			filters_rewrite(root, rel);
 	}
 
-	if (previous_info_hook)
-		previous_info_hook(root, table, inhparent, rel);
+	if (previous_rel_hook)
+		previous_rel_hook(SIMPLE_REL_ARGUMENTS);
 }
 
 static void
@@ -69,8 +70,8 @@ planner_init(void)
 							 GUC_EXPLAIN | GUC_ALLOW_IN_PARALLEL, NULL, NULL,
 							 NULL);
 
-	previous_info_hook = get_relation_info_hook;
-	get_relation_info_hook = on_relation_info;
+	previous_rel_hook = build_simple_rel_hook;
+	build_simple_rel_hook = on_simple_rel;
 	previous_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = on_pathlist;
 }

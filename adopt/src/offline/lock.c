@@ -12,6 +12,7 @@
 #include "access/table.h"
 #include "catalog/pg_constraint.h"
 #include "storage/lmgr.h"
+#include "storage/lock.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"

@@ -163,7 +163,8 @@ find_row(Relation relation, Relation index, const RowKey *key,
 											  key->values[i]));
 	}
 
-	scan = index_beginscan(relation, index, snapshot, NULL, key_length(key), 0);
+	scan = index_beginscan(relation, index, snapshot, NULL, key_length(key), 0,
+						   SO_NONE);
 	index_rescan(scan, conditions, key_length(key), NULL, 0);
 	if (index_getnext_slot(scan, ForwardScanDirection, row))
 		slot_getallattrs(row);

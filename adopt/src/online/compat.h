@@ -35,8 +35,14 @@ typedef bool TU_UpdateIndexes;
 #endif
 
 #if PG_VERSION_NUM < 180000
-#define index_beginscan(table, index, snapshot, instrument, keys, orderings)  \
-	index_beginscan(table, index, snapshot, keys, orderings)
+#define index_beginscan(table, index, snapshot, stats, keys, orders, flags)   \
+	index_beginscan(table, index, snapshot, keys, orders)
+#elif PG_VERSION_NUM < 190000
+#define index_beginscan(table, index, snapshot, stats, keys, orders, flags)   \
+	index_beginscan(table, index, snapshot, stats, keys, orders)
+#endif
+
+#if PG_VERSION_NUM < 180000
 #define copy_relallfrozen(to, from) ((void) 0)
 #else
 #define copy_relallfrozen(to, from) ((to)->relallfrozen = (from)->relallfrozen)

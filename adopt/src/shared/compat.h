@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "parser/analyze.h"
+#include "tcop/tcopprot.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
@@ -33,6 +34,11 @@
 #if PG_VERSION_NUM < 180000
 #define ExecutorRun(query, direction, count)                                  \
 	ExecutorRun(query, direction, count, true)
+#endif
+
+#if PG_VERSION_NUM < 190000
+#define pg_plan_query(query, sql, options, parameters, explain)               \
+	pg_plan_query(query, sql, options, parameters)
 #endif
 
 static inline bool

@@ -117,7 +117,7 @@ plan_statement(const char *sql, Oid relid, ParamListInfo parameters)
 	query = rewrite_unforced(query);
 	check_relations(query, relid);
 
-	return pg_plan_query(query, sql, 0, NULL);
+	return pg_plan_query(query, sql, 0, NULL, NULL);
 }
 
 static uint64
