@@ -32,6 +32,7 @@ PREPARE search (timestamptz, timestamptz) AS SELECT * FROM events WHERE snowflak
 EXPLAIN (COSTS OFF) EXECUTE search('2024-01-09', '2024-01-10');
 
 -- What stores a result must name the layout.
+\set VERBOSITY sqlstate
 CREATE INDEX ON events (snowflake_timestamp(id));
 CREATE INDEX ON events (snowflake_timestamp(id, 'default'));
 

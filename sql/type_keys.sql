@@ -8,7 +8,7 @@ DECLARE
     line text;
 BEGIN
     FOR line IN EXECUTE 'EXPLAIN (COSTS OFF) ' || query LOOP
-        RETURN QUERY SELECT substring(line FROM '\w.*') WHERE line ~ 'Scan|Join|Sort$|Aggregate';
+        RETURN QUERY SELECT substring(line FROM '\w.*') WHERE line ~ 'Scan|Join|Sort$|\mAggregate';
     END LOOP;
 END
 $$;
