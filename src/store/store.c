@@ -9,10 +9,11 @@
  * makes reading, deciding and writing both values one atomic step under the
  * buffer locks, and it needs neither a transaction ID nor the owner's rights.
  *
- * Scripts that go through all sequences reach ours too, and must change nothing.
- * So we go by a copy of the state, which follows the last column in the tuple of
- * reserved_until.  No SQL command reaches it.  We rely on a sequence being one
- * tuple on one page, and on the server to log and to copy that tuple whole.
+ * Scripts that go through all sequences reach ours too, as does a publication
+ * FOR ALL SEQUENCES, and they must change nothing.  So we go by a copy of the
+ * state, which follows the last column in the tuple of reserved_until.  No SQL
+ * command reaches it.  We rely on a sequence being one tuple on one page, and on
+ * the server to log and to copy that tuple whole.
  *
  * pg_upgrade carries only the columns, so the copy is missing until the next
  * write.  A checksum then tells whether last_value is still what we wrote.
@@ -228,9 +229,11 @@ read_copy(const SequenceData *copy, const SequenceData *layout,
 	stored->reserved_at = copy->reserved_at;
 	stored->generation = copy->generation;
 
-	/* The next write of the reservation mends its own column anyway. */
+	/* The next write mends the columns, which are all that pg_upgrade carries. */
 	stored->is_written =
-		layout->columns.last_value == OFFSET + copy->layout_word;
+		layout->columns.last_value == OFFSET + copy->layout_word &&
+		copy->columns.last_value ==
+			last_value_for(UNTIL, copy->until, copy->layout_word, false);
 }
 
 /* Reads sequences that have no copy.  What others have set counts as nothing. */
