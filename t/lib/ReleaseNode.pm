@@ -9,6 +9,7 @@ use warnings FATAL => 'all';
 use parent 'SnowflakeNode';
 
 use Carp qw(croak);
+use Cwd qw(abs_path);
 use Fcntl qw(LOCK_EX);
 use File::Basename qw(basename dirname);
 use File::Copy qw(cp);
@@ -66,6 +67,17 @@ sub _copy_installation
 	return;
 }
 
+# Returns the compiler's options with which the release in this folder builds.
+sub _port_to_this_server
+{
+	my ($folder) = @_;
+	my ($version) = _output_of(qw(pg_config --version)) =~ /(\d+)/;
+
+	return if $version < 19;
+	system_or_bail('sed', '-i', '/^#error/d', "$folder/src/compat.h");
+	return ('-include', abs_path('t/lib/before_19.h'));
+}
+
 sub _build
 {
 	my ($release, $folder) = @_;
@@ -75,7 +87,7 @@ sub _build
 	{
 		system_or_bail('git', 'archive', '-o', "$folder/tree.tar", $commit_of{$release});
 		system_or_bail('tar', '-C', $folder, '-xf', "$folder/tree.tar");
-		push @make, '-C', $folder, 'COPT=-O0';
+		push @make, '-C', $folder, 'COPT=' . join ' ', '-O0', _port_to_this_server($folder);
 	}
 	system_or_bail(@make);
 	append_to_file("$folder/complete", '');
