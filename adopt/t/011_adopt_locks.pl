@@ -10,11 +10,13 @@ use PostgreSQL::Test::Utils;
 use AdoptNode;
 use Test::More;
 
+# The adoption's margins grow with deadlock_timeout, and a busy machine needs wide ones.
 my $node = AdoptNode->launch(
 	'main',
 	conf => [
 		'client_min_messages = warning',
 		'autovacuum_naptime = 1s',
+		'deadlock_timeout = 10s',
 		'fsync = off'
 	]);
 my $adopt = q{SELECT count(*) FROM snowflake_adopt('orders', 'id', 1) WHERE kind = 'widen'};
@@ -95,27 +97,47 @@ $node->sql($undo);
 # The adoption must not be part of a cycle at that moment.
 
 my $blocker = $node->session;
-$blocker->query_safe('BEGIN; SELECT pg_advisory_xact_lock(1)');
-$holder->query_until(qr/started/, <<~'SQL');
-	BEGIN;
-	SELECT FROM items;
-	\echo started
-	SELECT pg_advisory_xact_lock(1);
-	COMMIT;
-	SQL
-$node->await($waiting);
-$adopter = $node->spawn(<<~'SQL', \my $busy, \$errors);
-	SELECT pg_sleep_until(min(waitstart) + '700 ms') FROM pg_locks \gset
-	SELECT snowflake_adopt.adopt_try_locks(ARRAY[('orders'::regclass, 'AccessExclusiveLock'),
-		('items'::regclass, 'AccessExclusiveLock')]::snowflake_adopt.adopt_lock[], '500 ms')::regclass;
-	SQL
-$node->await(
-	q{SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')
-		AND min(waitstart) < now() - interval '700 ms' FROM pg_locks});
-$blocker->query_safe('SELECT FROM orders; COMMIT');
-$adopter->finish;
-$holder->query('SELECT');
-unlike(slurp_file($node->logfile), qr/deadlock detected/, 'it is gone before anyone looks');
+
+# Returns whether the three were seen waiting for each other in a cycle.
+sub make_cycle
+{
+	my ($seconds) = @_;
+	my $timeout = "SET deadlock_timeout = '${seconds}s'";
+	my $waiters = q{SELECT count(*) FROM pg_locks WHERE NOT granted};
+
+	$blocker->query_safe("BEGIN; $timeout; SELECT pg_advisory_xact_lock(1)");
+	$holder->query_until(qr/started/, <<~"SQL");
+		BEGIN;
+		$timeout;
+		SELECT FROM items;
+		\\echo started
+		SELECT pg_advisory_xact_lock(1);
+		COMMIT;
+		SQL
+	$node->await('SELECT count(waitstart) > 0 FROM pg_locks');
+	my $since = $node->sql('SELECT min(waitstart) FROM pg_locks');
+	my $has_looked = "now() > timestamptz '$since' + '$seconds s'";
+
+	# A try lasts up to half the timeout, so this one would still wait when the holder looks.
+	my $try = $node->spawn(<<~"SQL", \my $busy, \*STDERR);
+		$timeout;
+		SELECT pg_sleep_until(timestamptz '$since' + 0.6 * interval '$seconds s');
+		SELECT snowflake_adopt.adopt_try_locks(ARRAY[('orders'::regclass, 'AccessExclusiveLock'),
+			('items'::regclass, 'AccessExclusiveLock')]::snowflake_adopt.adopt_lock[], '1 hour');
+		SQL
+	$node->await("SELECT ($waiters) = 2 OR $has_looked");
+	$blocker->query_until(qr/started/, "\\echo started\nSELECT FROM orders; COMMIT;\n");
+	$node->await("SELECT ($waiters) = 3 OR $has_looked");
+	my $is_cycle = $node->sql($waiters) == 3;
+
+	$try->finish;
+	$_->query('SELECT') for $blocker, $holder;
+	return $is_cycle;
+}
+
+# A busy machine may miss the moment, so try again with more time.
+ok(make_cycle(8) || make_cycle(30) || make_cycle(100), 'it closes a cycle shortly before another looks');
+unlike(slurp_file($node->logfile), qr/deadlock detected/, 'and is gone by then');
 $_->quit for $holder, $blocker;
 
 # CREATE INDEX CONCURRENTLY holds a lock while it waits for older snapshots,
@@ -165,6 +187,6 @@ $node->sql(<<~'SQL');
 	INSERT INTO items SELECT NULL FROM generate_series(1, 500000);
 	SQL
 $node->await(q{SELECT count(*) > 0 FROM pg_stat_progress_vacuum WHERE relid = 'items'::regclass});
-is($node->sql("SET lock_timeout = '60s'; $adopt"), 2, 'autovacuum gives way');
+is($node->sql("SET lock_timeout = '${PostgreSQL::Test::Utils::timeout_default}s'; $adopt"), 2, 'autovacuum gives way');
 
 done_testing();
