@@ -124,9 +124,9 @@ is(duplicates_between_databases(''), 0, 'two databases never get the same ID');
 
 my $far = "\\c far\nSET snowflake.max_drift = '1h';\n";
 $node->sql(
-	$far . 'SELECT count(snowflake_nextval(1)) FROM generate_series(1, 1000000)');
+	$far . 'SELECT count(snowflake_nextval(1)) FROM generate_series(1, 5000000)');
 is( duplicates_between_databases($far . "SELECT snowflake_nextval(1);\n" x 3000),
-	0, '... even while a third is a minute ahead');
+	0, '... even while a third is minutes ahead');
 cmp_ok($node->seconds_ahead(db => 'far'), '>', 30, '... as it is');
 cmp_ok($node->seconds_ahead(db => 'one'), '<', 3.1,
 	'... and they are pushed ahead by seconds at most');

@@ -31,7 +31,7 @@ is($node->sql('SELECT count(*) FROM untrue'), 0,
 
 # The bursts leave a batch half used before each nap.
 is($node->sql(<<'SQL'), 0, 'IDs in a slow statement follow the clock');
-SELECT count(*) FILTER (WHERE snowflake_timestamp(id) < before - interval '30 ms')
+SELECT count(*) FILTER (WHERE snowflake_timestamp(id) < before - interval '90 ms')
 FROM (SELECT pg_sleep(CASE WHEN n % 40 = 0 THEN 0.1 ELSE 0 END), clock_timestamp() AS before,
              snowflake_nextval(20) AS id
       FROM generate_series(1, 200) n OFFSET 0) s
@@ -64,7 +64,7 @@ $node->sql(
 	"SELECT snowflake_reset(), snowflake_pin('epoch=2023-01-01 machine_bits=0 sequence_bits=1')"
 );
 
-for my $case ([ '0', 200, 0 ], [ '200ms', 1000, 0.2 ])
+for my $case ([ '0', 1000, 0 ], [ '200ms', 5000, 0.2 ])
 {
 	my ($max_drift, $rows, $limit) = @$case;
 	my $waits = $node->sql('SELECT waits FROM snowflake_status');

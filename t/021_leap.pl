@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
+use List::Util qw(max);
 use PostgreSQL::Test::Utils;
 use SnowflakeNode;
 use Test::More;
@@ -11,11 +12,14 @@ use Test::More;
 my $node = SnowflakeNode->launch('main', clock => '+0');
 $node->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(20))');
 
-# How far a new ID is from the true time, in seconds.
+# How far a new ID is from the true time, in seconds.  Any time from $since to
+# its arrival is true.
 sub error_of_new_id
 {
-	return abs(time - $node->sql(
-			'SELECT extract(epoch FROM snowflake_timestamp(snowflake_nextval(20)))'));
+	my ($since) = @_;
+	my $made = $node->sql('SELECT extract(epoch FROM snowflake_timestamp(snowflake_nextval(20)))');
+
+	return max(0, $since - $made, $made - time);
 }
 
 sub problem
@@ -23,11 +27,13 @@ sub problem
 	return $node->sql('SELECT problem FROM snowflake_status');
 }
 
+# All that the server can go by is the time of its start.
+my $started = time;
 $node->restart;
 $node->set_clock('+30y');
-cmp_ok(error_of_new_id(), '<', 60, 'a leap before the first ID is ignored');
+cmp_ok(error_of_new_id($started), '<', 5, 'a leap before the first ID is ignored');
 $node->set_clock('+0');
-cmp_ok(error_of_new_id(), '<', 5, '... and leaves no trace');
+cmp_ok(error_of_new_id(time), '<', 5, '... and leaves no trace');
 
 my $log_start = -s $node->logfile;
 $node->set_clock('+10y');
@@ -43,7 +49,7 @@ is($node->sqlstate('SELECT snowflake_advance(snowflake_compose(now(), 0, 0))'),
 	'22023', '... and snowflake_advance() does not believe it either');
 
 $node->set_clock('+0');
-cmp_ok(error_of_new_id(), '<', 5, 'when the clock returns, IDs tell the time');
+cmp_ok(error_of_new_id(time), '<', 5, 'when the clock returns, IDs tell the time');
 is(problem(), '', '... and the status is healthy');
 
 $node->set_clock('-3y');

@@ -151,14 +151,15 @@ is($node->sqlstate("SET lock_timeout = '50ms'; SELECT snowflake_reset()"),
 $node->sql("COMMIT PREPARED 'first'; ROLLBACK PREPARED 'second'");
 
 # With two IDs a millisecond and no waiting, these clients spend most of their
-# time in reservations, so that is where the signals find them.
+# time in reservations, so that is where the signals find them.  None can end
+# before that, as its script is more than an hour's worth of IDs.
 $node->sql(<<'SQL');
 SELECT snowflake_reset(), snowflake_pin('epoch=2023-01-01 machine_bits=10 sequence_bits=1');
 ALTER SYSTEM SET fsync = on;
 SELECT pg_reload_conf();
 SQL
 my $script = "SET snowflake.max_drift = '1h';\n"
-  . "COPY (SELECT snowflake_nextval(20) FROM generate_series(1, 1000)) TO stdout;\n" x 300;
+  . "COPY (SELECT snowflake_nextval(20) FROM generate_series(1, 1000)) TO stdout;\n" x 10_000;
 my (@generated, $errors);
 for my $round (1 .. 4)
 {

@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use lib 't/lib';
+use POSIX qw(strftime);
 use SnowflakeNode;
 use Test::More;
 
@@ -18,18 +19,27 @@ $primary->new_id(db => 'idle');
 
 # The standby's clock is behind by skew.  Both clocks move on by 20 s while
 # it is cut off, and the primary bursts ahead of its clock at the end.
+# Otherwise they stand still, since a slow replay would lower the estimate.
+my $start = time;
 my $offset = 0;
+
+sub moment
+{
+	my ($seconds) = @_;
+
+	return strftime('%F %T', gmtime $start + $seconds);
+}
+
 for my $skew (0, 3, 3600)
 {
-	$primary->set_clock('+' . ($offset += 600));
-	my $standby =
-	  $primary->launch_copy("behind$skew", clock => sprintf '%+d', $offset - $skew);
+	$primary->set_clock(moment($offset += 600));
+	my $standby = $primary->launch_copy("behind$skew", clock => moment($offset - $skew));
 	$primary->sql('INSERT INTO t DEFAULT VALUES');
 	$primary->wait_for_catchup($standby);
 	$standby->cut_off;
 
-	$primary->set_clock('+' . ($offset += 20));
-	$standby->set_clock(sprintf '%+d', $offset - $skew);
+	$primary->set_clock(moment($offset += 20));
+	$standby->set_clock(moment($offset - $skew));
 	my %highest = map { $_ => $primary->new_id(db => $_) } 'idle', $skew == 3600 ? 'unused' : ();
 	$highest{postgres} = $primary->sql(
 		'SELECT max(snowflake_nextval(20)) FROM (SELECT generate_series(1, 3000000)) s');
@@ -46,6 +56,7 @@ for my $skew (0, 3, 3600)
 }
 
 # Replay lags by an hour, and the clocks agree.
+$primary->set_clock("+$offset");
 my $lagging = $primary->launch_copy('lagging', clock => "+$offset");
 my $insert = 'INSERT INTO t DEFAULT VALUES';
 $primary->sql($insert);
@@ -85,6 +96,8 @@ for my $work ('SELECT', 'CREATE TABLE more (); SELECT pg_switch_wal()')
 {
 	my $late = $origin->launch_copy('late' . length $work, conf => ['snowflake.max_drift = 0']);
 
+	# However slow its start was, the standby is up to date for the last commit.
+	$origin->wait_for_catchup($late);
 	$origin->sql('TRUNCATE flush');
 	$origin->wait_for_catchup($late);
 	$late->promote;
@@ -133,22 +146,29 @@ cmp_ok($standby->new_id, '>', $outputs[2] + 0, 'after the failover, IDs exceed t
 is($standby->sql("SELECT snowflake_current_layout() = 'javascript'", db => 'unused'),
 	't', '... and the pin has arrived');
 
-# Two servers see the same 200 milliseconds, with one ID in each.
+# Two servers see the same 1,000 milliseconds, with one ID in each.
 $primary->start;
 $primary->sql('ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
 my $minute = $primary->sql("SELECT date_trunc('minute', localtimestamp) + '1 day'") =~ s/:00$//r;
 my @sessions = map { $_->session } $primary, $standby;
 my ($same_time, $same_id) = (0, 0);
-for my $ms (100 .. 299)
+my %sequences;
+for my $ms ('000' .. '999')
 {
 	$_->set_clock("$minute:00.${ms}5") for $primary, $standby;
 	my @ids = map { $_->query_safe('SELECT snowflake_nextval(20)') } @sessions;
 
 	$same_time += $ids[0] >> 22 == $ids[1] >> 22;
 	$same_id += $ids[0] == $ids[1];
+	$sequences{ $ids[0] & 4095 } = 1;
 }
 $_->quit for @sessions;
-is($same_time, 200, 'a clone generates IDs in the same milliseconds');
-cmp_ok($same_id, '<', 8, '... and they differ, but for one in a thousand');
+is($same_time, 1000, 'a clone generates IDs in the same milliseconds');
+
+# Picks from 1,024 numbers give about 638 different ones; from half as many, at most 512.
+cmp_ok(scalar keys %sequences, '>', 560, '... each of which starts at one of about a thousand numbers');
+
+# One meeting is to be expected.  Chance gives ten once in ten million runs.
+cmp_ok($same_id, '<', 10, '... so the two seldom meet');
 
 done_testing();

@@ -61,7 +61,7 @@ sub ask
 		"$sql;\n\\if :ERROR\n\\echo :SQLSTATE\n\\endif");
 }
 
-my $tries = 300;
+my $tries = 10 * $PostgreSQL::Test::Utils::timeout_default;
 until (run_log([ 'pg_isready', '-d', pool('one_backend') ]))
 {
 	die 'pgbouncer did not start' unless --$tries;

@@ -176,14 +176,16 @@ sub new_id
 	return $self->sql('SELECT snowflake_nextval(20)', %options);
 }
 
-# How many seconds a new ID is ahead of the server's clock.
+# How many seconds a new ID is ahead of the server's clock, or behind it if
+# negative.  Any time within the statement counts as 0, however long that takes.
 sub seconds_ahead
 {
 	my ($self, %options) = @_;
 
-	return $self->sql(
-		'SELECT extract(epoch FROM snowflake_timestamp(snowflake_nextval(20)) - clock_timestamp())',
-		%options);
+	return $self->sql(<<'SQL', %options);
+SELECT extract(epoch FROM greatest(made - clock_timestamp(), '0') + least(made - statement_timestamp(), '0'))
+FROM snowflake_timestamp(snowflake_nextval(20)) AS made
+SQL
 }
 
 # Makes a database with the extension, as its owner if one is named.
