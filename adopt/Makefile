@@ -47,6 +47,8 @@ SCRIPT_PARTS = \
 	src/online/steps.sql \
 	src/online/job.sql \
 	src/online/plan.sql \
+	src/online/small.sql \
+	src/online/constraints.sql \
 	src/online/blockers.sql \
 	src/online/locks.sql \
 	src/online/work_tables.sql \

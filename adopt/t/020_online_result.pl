@@ -122,22 +122,26 @@ is($node->schema_dump('online'), $dump, 'a second call changes nothing');
 
 # Blockers
 $node->open_shop(10);
-my $child = 'CREATE TABLE x (id int PRIMARY KEY, o int REFERENCES orders)';
+my $child = 'CREATE TABLE x (id serial PRIMARY KEY, o int REFERENCES orders)';
+my $partition = 'CREATE TABLE y PARTITION OF x FOR VALUES WITH (MODULUS 1, REMAINDER 0)';
+my $fill = 'INSERT INTO x (o) SELECT NULL FROM generate_series(1, 80000)';
+
 for my $case (
-	[ 'CREATE TABLE x (o int REFERENCES orders)', 'no key by which' ],
-	[ 'CREATE TABLE x (id int UNIQUE, o int REFERENCES orders)', 'no key by which' ],
-	[ "CREATE TYPE e AS ENUM ('a'); CREATE DOMAIN d AS e; " . $child =~ s/id int/id d/r, 'no key by which' ],
-	[ "$child PARTITION BY HASH (id)", 'has partitions' ],
-	[ "$child; CREATE TABLE y () INHERITS (x)", 'has partitions, a parent or children' ],
-	[ 'CREATE TABLE x (o bigint REFERENCES orders) PARTITION BY HASH (o)', 'involves a partitioned table' ],
-	[ $child =~ s/TABLE/UNLOGGED TABLE/r, 'unlogged' ],
-	[ "$child; ALTER TABLE x ADD UNIQUE (o) DEFERRABLE", 'DEFERRABLE' ],
+	[ "CREATE TABLE x (o int REFERENCES orders); $fill", 'no key by which' ],
+	[ "CREATE TABLE x (id int UNIQUE, o int REFERENCES orders); $fill", 'no key by which' ],
+	[ "CREATE TYPE e AS ENUM ('a'); CREATE DOMAIN d AS e; $child; ALTER TABLE x ADD d d DEFAULT 'a', DROP id, ADD n serial, ADD PRIMARY KEY (n, d); $fill", 'no key by which' ],
+	[ "$child PARTITION BY HASH (id); $partition; $fill", 'has partitions' ],
+	[ "$child; CREATE TABLE y () INHERITS (x); $fill", 'has partitions, a parent or children' ],
+	[ "CREATE TABLE x (o bigint REFERENCES orders) PARTITION BY HASH (o); $partition; $fill", 'x_o_fkey must be checked again' ],
+	[ $child =~ s/TABLE/UNLOGGED TABLE/r . "; $fill", 'unlogged' ],
+	[ "$child; ALTER TABLE x ADD UNIQUE (id, o) DEFERRABLE; $fill", 'DEFERRABLE' ],
+	[ "$child; CREATE INDEX ON x ((x IS NULL)); $fill", 'whole row' ],
+	[ "$child; $fill; RESET ROLE; ALTER INDEX x_pkey SET TABLESPACE closed", 'in the tablespace' ],
+	[ "$child WITH (user_catalog_table)", 'user catalog table' ],
 	[ "$child; RESET ROLE; ALTER TABLE x OWNER TO clerk", 'another owner' ],
-	[ 'CREATE INDEX ON items ((items IS NULL))', 'whole row' ],
 	[ 'CREATE MATERIALIZED VIEW x AS SELECT id FROM orders', 'materialized view' ],
 	[ 'RESET ROLE; CREATE PUBLICATION x FOR ALL TABLES', 'publication' ],
 	[ 'RESET ROLE; REVOKE CREATE ON SCHEMA public FROM shop, PUBLIC', 'Grant CREATE' ],
-	[ 'RESET ROLE; ALTER INDEX items_pkey SET TABLESPACE closed', 'in the tablespace' ],
 	[ 'ALTER TABLE orders ADD CHECK (id < 1000)', 'orders_id_check' ])
 {
 	my ($setup, $expected) = @$case;

@@ -64,18 +64,11 @@ for my $case (
 	[ "COMMENT ON VIEW keys IS 'late'", "SELECT obj_description('keys'::regclass) = 'late'" ])
 {
 	my ($ddl, $is_kept) = @$case;
-	my $session = $node->session;
 
 	$node->open_shop(20);
-	$session->query_safe('SET ROLE shop; CREATE VIEW keys AS SELECT id FROM orders');
+	$node->sql('CREATE VIEW keys AS SELECT id FROM orders', user => 'shop');
 	$node->stop_at($MIRRORING);
-	$session->query_safe('BEGIN; LOCK items IN SHARE UPDATE EXCLUSIVE MODE');
-	my $job = $node->spawn($ADOPT, \my $out, \my $err);
-	$node->await("SELECT detail ~ '$MIRRORING' FROM test.unfinished");
-	$node->await_wait('Lock');
-	$session->query_safe("$ddl; COMMIT");
-	$session->quit;
-	$job->finish;
+	$node->before_switch(sub { $node->sql($ddl, user => 'shop') });
 	is($node->sql($is_kept), 't', "just before the switch: $ddl");
 	$node->adopted_ok('then');
 }

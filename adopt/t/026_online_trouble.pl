@@ -46,12 +46,8 @@ for my $stop ($LOGGING, $MIRRORING)
 $node->open_shop(20);
 $node->stop_at($MIRRORING);
 my $suffix = $node->sql("SELECT 'orders'::regclass::oid");
-my $writer = $node->session;
-$writer->query_safe('BEGIN; LOCK items IN ACCESS SHARE MODE');
-my $job = $node->spawn($ADOPT, \my $out, \my $err);
-$node->await("SELECT detail ~ 'waiting for public.items' FROM test.unfinished");
-$writer->query_safe("DROP INDEX snowflake_copy_${suffix}_id_idx; $write CREATE UNIQUE INDEX ON snowflake_copy_$suffix (id); COMMIT");
-$job->finish;
+my $miss = "BEGIN; DROP INDEX snowflake_copy_${suffix}_id_idx; $write CREATE UNIQUE INDEX ON snowflake_copy_$suffix (id); COMMIT";
+my $err = $node->before_switch(sub { $node->sql($miss) });
 like($err, qr/ERROR:  55000: a write to table public.orders did not reach its copy/, 'a copy that missed a write is not used');
 like($node->adopt, qr/public.orders has missed a write/, 'the next call makes it anew');
 $node->adopted_ok('then');
@@ -141,5 +137,4 @@ is( $node->sqlstate(
 	'55000', 'nor one that has a foreign key at either end');
 is($node->sql("SELECT count(*) FROM child JOIN snowflake_copy_$suffix USING (id)"), 1, 'so no row loses its parent');
 
-$writer->quit;
 done_testing();

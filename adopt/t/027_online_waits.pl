@@ -104,11 +104,7 @@ for my $case ([ "snowflake_lower_bound(now() + '1 hour')", qr/ERROR:  55000: .*n
 	$node->open_shop(20);
 	$node->sql('ALTER TABLE orders ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_id(1)');
 	$node->stop_at($MIRRORING);
-	$holder->query_safe('BEGIN; LOCK orders IN SHARE UPDATE EXCLUSIVE MODE');
-	$job = $node->spawn($ADOPT, \$out, \$err);
-	$node->await_wait('Lock');
-	$holder->query_safe("INSERT INTO orders VALUES ($key, NULL, 0); COMMIT");
-	$job->finish;
+	$err = $node->before_switch(sub { $node->sql("INSERT INTO orders VALUES ($key, NULL, 0)") });
 	like($err, $expected, "a key that comes just before the switch: $key");
 }
 

@@ -136,10 +136,12 @@ CREATE FUNCTION snowflake_adopt.online_switch_locks(job regclass, tasks snowflak
     RETURNS snowflake_adopt.adopt_lock[]
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT l FROM adopt_locks(columns) l)
-        || ARRAY(SELECT (rel, 'ShareUpdateExclusiveLock')::adopt_lock
-                 FROM online_valid_constraints(columns))
-        || ARRAY(SELECT (locked, 'AccessExclusiveLock')::adopt_lock
-                 FROM unnest(tasks),
-                     unnest(online_with_toast(rel::oid || online_work_tables(job, suffix))) AS locked)
+        || ARRAY(SELECT (coalesce(relid, side), CASE WHEN is_remade THEN 'AccessExclusiveLock' ELSE 'ShareUpdateExclusiveLock' END)::adopt_lock
+                 FROM online_constraints(columns) CROSS JOIN unnest(ARRAY[rel, target]) AS side
+                     LEFT JOIN pg_partition_tree(side) ON true
+                 WHERE is_remade OR side = rel ORDER BY NOT is_remade)
+        || online_locks(online_with_toast(
+               ARRAY(SELECT DISTINCT rel FROM unnest(columns) WHERE narrow)
+               || ARRAY(SELECT unnest(online_work_tables(job, suffix)) FROM unnest(tasks))), 'AccessExclusiveLock')
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_switch_locks IS 'all locks that the switch needs';

@@ -20,7 +20,7 @@
 --   wait          A snapshot from after start_mirror sees the same rows in the
 --                 table and in its copy.  All older ones must end.
 --   switch        The tables are emptied and altered, and take over the files of
---                 their copies.
+--                 their copies.  Small tables that cannot be copied are rewritten.
 --   analyze, validate
 --   clean_up      The job table is dropped.
 --

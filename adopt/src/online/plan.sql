@@ -10,8 +10,9 @@ COMMENT ON FUNCTION snowflake_adopt.online_id_columns IS 'the columns that a cal
 
 CREATE FUNCTION snowflake_adopt.online_tables(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, widened name[])
-    LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT rel, array_agg(attname ORDER BY attnum) FROM unnest(columns) WHERE narrow GROUP BY rel
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT rel, array_agg(attname ORDER BY attnum) FROM unnest(columns)
+    WHERE narrow AND rel NOT IN (SELECT rel FROM online_obstacles(columns)) GROUP BY rel
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_tables IS 'the tables that need a copy';
 
@@ -38,6 +39,7 @@ DECLARE
     plan adopt_step[];
     notice adopt_step;
     task online_task;
+    copied text[] := ARRAY(SELECT t::text FROM online_tables(columns) t);
 BEGIN
     IF is_first THEN
         PERFORM adopt_check_generator();
@@ -59,7 +61,7 @@ BEGIN
         IF task.stage IN ('prepare', 'wait', 'switch', 'clean_up') THEN
             task.stage := NULL;
         ELSIF online_is_foreign(call.job, task) OR online_is_outdated(task)
-            OR online_has_copy(task) AND (task.rel, task.widened) NOT IN (SELECT * FROM online_tables(columns))
+            OR online_has_copy(task) AND (task.rel::oid, task.widened)::text <> ALL (copied)
         THEN
             RAISE NOTICE 'table % has changed, so its copy is of no use', task.rel;
             task.stage := 'discard';
@@ -80,8 +82,7 @@ BEGIN
     PERFORM online_add_task(call.job, 'prepare', rel, widened)
     FROM online_tables(columns)
     WHERE rel NOT IN (SELECT rel FROM online_tasks(call.job) t WHERE online_has_copy(t));
-    PERFORM online_add_task(call.job, 'wait', call.tbl)
-    WHERE EXISTS (SELECT FROM online_tables(columns));
+    PERFORM online_add_task(call.job, 'wait', call.tbl) WHERE copied <> '{}';
     PERFORM online_add_task(call.job, 'switch', call.tbl);
     PERFORM online_add_task(call.job, 'clean_up', call.tbl);
     call.needs_plan := false;

@@ -88,11 +88,10 @@ mark_not_valid(Oid oid)
 
 	/* VALIDATE CONSTRAINT could not undo it on every server version. */
 	if (OidIsValid(constraint->conparentid) ||
-		get_rel_relkind(constraint->confrelid) == RELKIND_PARTITIONED_TABLE ||
 		get_rel_relkind(constraint->conrelid) == RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				 errmsg("foreign key \"%s\" involves a partitioned table",
+				 errmsg("foreign key \"%s\" belongs to a partitioned table or to a partition",
 						NameStr(constraint->conname)),
 				 errhint("Abandon the job, and use snowflake_adopt().")));
 

@@ -57,7 +57,7 @@ COMMENT ON FUNCTION snowflake_adopt.online_wait IS 'waits a moment for snapshots
 -- same under the locks, the plan still holds.
 CREATE FUNCTION snowflake_adopt.online_plan_switch(call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[],
         OUT columns snowflake_adopt.id_column[], OUT plan snowflake_adopt.adopt_step[],
-        OUT locks snowflake_adopt.adopt_lock[], OUT state text[])
+        OUT locks snowflake_adopt.adopt_lock[], OUT state text[], OUT read_tables oid[], OUT to_validate oid[])
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     -- An index that is still being built would be a blocker.
@@ -66,7 +66,15 @@ BEGIN
     END IF;
 
     columns := online_id_columns(call);
-    plan := online_checked_plan(call, columns, notices => false);
+    IF ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
+        <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
+    THEN
+        RETURN;
+    END IF;
+
+    plan := online_checked_plan(call, columns, notices => false) || ARRAY(SELECT s FROM online_key_steps(columns) s);
+    read_tables := ARRAY(SELECT DISTINCT rel FROM online_read_tables(columns));
+    to_validate := ARRAY(SELECT id FROM online_constraints(columns) WHERE NOT is_partitioned);
     locks := online_switch_locks(call.job, tasks, columns);
     state := online_catalog_state(locks);
     RAISE SQLSTATE 'SF000';     -- gives back the weak locks that planning took
@@ -74,21 +82,11 @@ EXCEPTION WHEN SQLSTATE 'SF000' THEN
     RETURN;
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_plan_switch IS 'the plan and the locks of a switch';
+COMMENT ON FUNCTION snowflake_adopt.online_plan_switch IS 'the plan and the locks of a switch, or no plan if the job does not fit the tables';
 
 CREATE FUNCTION snowflake_adopt.online_take_rows(tbl regclass, source regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_online_take_rows' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.online_take_rows IS 'gives one''s table the files of another of the same form, and drops that';
-
--- The constraints that online_take_rows will mark NOT VALID.
-CREATE FUNCTION snowflake_adopt.online_valid_constraints(columns snowflake_adopt.id_column[])
-    RETURNS TABLE (rel oid, name name)
-    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT conrelid, conname FROM pg_constraint
-    WHERE contype IN ('c', 'f') AND convalidated
-      AND ARRAY[conrelid, confrelid] && ARRAY(SELECT rel FROM online_tables(columns))
-$$;
-COMMENT ON FUNCTION snowflake_adopt.online_valid_constraints IS 'the constraints to validate after the switch';
 
 CREATE FUNCTION snowflake_adopt.online_empty_table(task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -120,8 +118,8 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_newest_key_time IS 'the time of the largest key from "lowest" up, if there is one';
 
--- Reads no row of the tables but for their newest key.  Changes nothing if the locks are not to
--- be had, or if the job no longer fits the tables.
+-- Reads only small tables, and the newest key.  Changes nothing if the locks are not to be had, or if
+-- the job no longer fits the tables.
 CREATE FUNCTION snowflake_adopt.online_switch(INOUT call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[],
         OUT is_done boolean)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -131,24 +129,22 @@ DECLARE
     plan adopt_step[];
     locks adopt_lock[];
     state text[];
+    read_tables oid[];
+    to_validate oid[];
     next_id bigint;
     newest timestamptz;
 BEGIN
     is_done := false;
-    SELECT * INTO columns, plan, locks, state FROM online_plan_switch(call, tasks);
-    IF ARRAY(SELECT (rel::oid, widened) FROM unnest(tasks) ORDER BY rel)
-        <> ARRAY(SELECT (rel, widened) FROM online_tables(columns) ORDER BY rel)
-    THEN
+    SELECT * INTO columns, plan, locks, state, read_tables, to_validate FROM online_plan_switch(call, tasks);
+    IF plan IS NULL THEN
         RETURN;
     END IF;
-
-    -- ANALYZE would keep writers waiting, and becomes a task of its own.
-    plan := ARRAY(SELECT s FROM unnest(plan) s WHERE step <> 'analyze');
     next_id := core_compose((adopt_next_time()).earliest, 0, 0, core_layout()) FROM unnest(plan) WHERE step = 'pin';
 
     call := online_try_locks(call, locks);
     IF call.is_waiting OR state <> online_catalog_state(locks)
         OR EXISTS (SELECT FROM unnest(tasks) t WHERE online_is_outdated(t) OR online_missed_a_write(t))
+        OR (SELECT sum(online_weight(rel)) FROM unnest(read_tables) AS rel) > online_weight_limit()
     THEN
         RETURN;
     END IF;
@@ -165,20 +161,26 @@ BEGIN
         PERFORM adopt_pass(core_layout(), core_compose(newest + '1 ms', 0, 0, core_layout()));
     END IF;
 
-    PERFORM online_add_task(call.job, 'validate', rel, constraint_name => name)
-    FROM online_valid_constraints(columns);
+    PERFORM online_add_task(call.job, 'validate', conrelid, constraint_name => conname)
+    FROM pg_constraint WHERE oid = ANY (to_validate);
+    PERFORM online_add_task(call.job, 'analyze', rel)
+    FROM (SELECT DISTINCT rel FROM unnest(columns) WHERE narrow AND NOT relispartition) AS widened;
 
+    PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step = 'drop_key'), call.path);
     FOREACH task IN ARRAY tasks LOOP
         PERFORM online_empty_table(task);
     END LOOP;
-    PERFORM adopt_run(plan, call.path);
+
+    -- ANALYZE would keep writers waiting.  Row security must hide no row until the foreign keys are back.
+    PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('drop_key', 'add_key', 'force', 'analyze')), call.path);
     FOREACH task IN ARRAY tasks LOOP
         PERFORM online_take_rows(task.rel, online_name(task.rel, 'copy')::regclass);
         PERFORM online_discard(call.job, task);
-        task.stage := 'analyze';
-        task.suffix := NULL;
+        task.stage := NULL;
         PERFORM online_save(call.job, task);
     END LOOP;
+    PERFORM online_add_keys(plan, call.path);
+    PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step = 'force'), call.path);
     is_done := true;
 END
 $$;

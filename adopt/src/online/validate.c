@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/xact.h"
@@ -40,7 +41,7 @@ find_constraint(Oid oid)
 	return HeapTupleIsValid(row) ? (Form_pg_constraint) GETSTRUCT(row) : NULL;
 }
 
-/* Returns NULL unless this is a foreign key of plain tables that hide rows. */
+/* Returns NULL unless this is a plain table's foreign key, with hidden rows. */
 static Trigger *
 trigger_for_hidden_rows(Relation table, Form_pg_constraint key)
 {
@@ -54,9 +55,8 @@ trigger_for_hidden_rows(Relation table, Form_pg_constraint key)
 		return NULL;
 
 	LockRelationOid(key->confrelid, RowShareLock);
-	if (get_rel_relkind(key->confrelid) != RELKIND_RELATION ||
-		(check_enable_rls(key->conrelid, InvalidOid, true) != RLS_ENABLED &&
-		 check_enable_rls(key->confrelid, InvalidOid, true) != RLS_ENABLED))
+	if (check_enable_rls(key->conrelid, InvalidOid, true) != RLS_ENABLED &&
+		check_enable_rls(key->confrelid, InvalidOid, true) != RLS_ENABLED)
 		return NULL;
 
 	triggers = CopyTriggerDesc(table->trigdesc);
@@ -130,6 +130,36 @@ check_each_row(Relation table, Trigger *trigger)
 	}
 }
 
+/*
+ * A foreign key has a part for each partition to which it refers.  Before
+ * PostgreSQL 18, ALTER TABLE leaves those marked as not valid.
+ */
+static void
+validate_parts(Form_pg_constraint whole)
+{
+	Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+
+	ScanKeyInit(&key, Anum_pg_constraint_conparentid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(whole->oid));
+	scan = systable_beginscan(catalog, ConstraintParentIndexId, true, NULL, 1,
+							  &key);
+	while ((row = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_constraint part = (Form_pg_constraint) GETSTRUCT(row);
+
+		if (part->conrelid != whole->conrelid)
+			continue;
+		if (!part->convalidated)
+			set_validated(part->oid, true);
+		validate_parts(part);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+}
+
 /* (constraint): does nothing if it has been dropped. */
 PG_FUNCTION_INFO_V1(snowflake_online_validate);
 Datum
@@ -167,5 +197,9 @@ snowflake_online_validate(PG_FUNCTION_ARGS)
 								   qualified_name(constraint->conrelid),
 								   quote_identifier(NameStr(constraint->conname))),
 						  &caller);
+
+	constraint = find_constraint(PG_GETARG_OID(0));
+	if (constraint != NULL && constraint->convalidated)
+		validate_parts(constraint);
 	PG_RETURN_VOID();
 }

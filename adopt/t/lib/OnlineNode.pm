@@ -5,7 +5,7 @@ package OnlineNode;
 # table that gets the same statements, and so must hold the same rows.
 #
 # To stop a job at a chosen step, an event trigger watches the comment in which
-# the job reports its progress.
+# the job reports its progress.  It also tells the caller of each report.
 
 use strict;
 use warnings FATAL => 'all';
@@ -40,6 +40,9 @@ CREATE FUNCTION watch() RETURNS event_trigger LANGUAGE plpgsql AS $$
 DECLARE
     report text := (SELECT obj_description(objid, 'pg_class') FROM pg_event_trigger_ddl_commands());
 BEGIN
+    IF report IS NOT NULL THEN
+        RAISE NOTICE 'report: %', report;
+    END IF;
     IF report ~ nullif(current_setting('test.stop_at', true), '') THEN
         RAISE EXCEPTION 'stopped';
     ELSIF report ~ nullif(current_setting('test.hang_at', true), '') THEN
@@ -105,6 +108,32 @@ sub stop_at
 
 	die "did not stop at $report: $messages" unless $messages =~ /ERROR:  P0001: stopped/;
 	return;
+}
+
+# Calls a function after the switch is planned, and before it asks for its locks.  That moment
+# is too short to catch, so a step of the job is wrapped to wait there.  Returns the job's messages.
+sub before_switch
+{
+	my ($self, $action, $call) = @_;
+	my $gate = $self->session;
+
+	$gate->query_safe(<<'SQL');
+ALTER FUNCTION snowflake_adopt.online_outlast_holders RENAME TO wrapped;
+CREATE FUNCTION snowflake_adopt.online_outlast_holders(snowflake_adopt.adopt_lock[], interval) RETURNS oid LANGUAGE sql AS $$
+    SELECT pg_advisory_xact_lock_shared(1) FROM unnest($1) WHERE mode = 'AccessExclusiveLock';
+    SELECT snowflake_adopt.wrapped($1, $2) $$;
+SELECT pg_advisory_lock(1);
+SQL
+	my $job = $self->spawn('SET ROLE shop;' . ($call // $ADOPT), \my $out, \my $messages);
+
+	$self->await_wait('advisory');
+	$self->sql("SELECT detail ~ '$MIRRORING' FROM test.unfinished") eq 't' or die 'stopped at another step than the switch';
+	$action->();
+	$gate->quit;
+	$job->finish;
+	$self->sql('DROP FUNCTION snowflake_adopt.online_outlast_holders;'
+		  . 'ALTER FUNCTION snowflake_adopt.wrapped RENAME TO online_outlast_holders');
+	return $messages;
 }
 
 # Four clients, at all three isolation levels.  Each has keys of its own, so not
