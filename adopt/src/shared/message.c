@@ -14,8 +14,8 @@
 #include "shared/message.h"
 #include "shared/query.h"
 
-/* Did the error that is on its way up come from a command of the plan? */
-static bool command_failed;
+/* The SQLSTATE of the last command that failed.  Its caller may raise another. */
+static int command_error;
 
 /* Messages get their context only from within the command. */
 void
@@ -30,7 +30,7 @@ run_with_own_context(void (*run)(const char *), const char *sql)
 	}
 	PG_CATCH();
 	{
-		command_failed = true;
+		command_error = geterrcode();
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
@@ -45,7 +45,7 @@ snowflake_adopt_call(PG_FUNCTION_ARGS)
 	MemoryContext memory = CurrentMemoryContext;
 	Datum result;
 
-	command_failed = false;
+	command_error = 0;
 	PG_TRY();
 	{
 		result = call_query(fcinfo, false);
@@ -54,7 +54,7 @@ snowflake_adopt_call(PG_FUNCTION_ARGS)
 	{
 		ErrorData *error;
 
-		if (command_failed)
+		if (geterrcode() == command_error)
 			PG_RE_THROW();
 
 		MemoryContextSwitchTo(memory);
@@ -70,7 +70,7 @@ snowflake_adopt_call(PG_FUNCTION_ARGS)
 	return result;
 }
 
-/* (message, detail), of which the second may be empty */
+/* (message, detail, is a warning), of which the second may be empty */
 PG_FUNCTION_INFO_V1(snowflake_adopt_notice);
 Datum
 snowflake_adopt_notice(PG_FUNCTION_ARGS)
@@ -80,7 +80,7 @@ snowflake_adopt_notice(PG_FUNCTION_ARGS)
 	char *detail = text_to_cstring(PG_GETARG_TEXT_PP(1));
 
 	error_context_stack = NULL;
-	ereport(NOTICE,
+	ereport(PG_GETARG_BOOL(2) ? WARNING : NOTICE,
 			(errmsg("%s", message), detail[0] ? errdetail("%s", detail) : 0));
 	error_context_stack = outer;
 

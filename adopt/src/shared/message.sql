@@ -7,6 +7,6 @@ CREATE FUNCTION snowflake_adopt.adopt_call(query text, result anyelement, VARIAD
     RETURNS anyelement AS 'MODULE_PATHNAME', 'snowflake_adopt_call' LANGUAGE C;
 COMMENT ON FUNCTION snowflake_adopt.adopt_call IS 'the value of a query, whose errors lose their context';
 
-CREATE FUNCTION snowflake_adopt.adopt_notice(message text, detail text DEFAULT '') RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_adopt_notice' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_adopt.adopt_notice IS 'RAISE NOTICE, with no context';
+CREATE FUNCTION snowflake_adopt.adopt_notice(message text, detail text DEFAULT '', is_warning boolean DEFAULT false)
+    RETURNS void AS 'MODULE_PATHNAME', 'snowflake_adopt_notice' LANGUAGE C STRICT;
+COMMENT ON FUNCTION snowflake_adopt.adopt_notice IS 'RAISE NOTICE or WARNING, with no context';
