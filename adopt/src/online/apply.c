@@ -21,6 +21,7 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
+#include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -93,6 +94,9 @@ open_equal_index(Relation copy, Relation key_index)
 static bool
 is_widened(Form_pg_attribute column, Form_pg_attribute copied)
 {
+	if (copied->atttypid == INT8ARRAYOID)
+		return column->atttypid == INT2ARRAYOID ||
+			   column->atttypid == INT4ARRAYOID;
 	return copied->atttypid == INT8OID &&
 		   (column->atttypid == INT2OID || column->atttypid == INT4OID);
 }
@@ -130,14 +134,43 @@ is_tied_by_foreign_key(Relation copy)
 }
 
 static Datum
+widen_integer(Datum value, Oid type)
+{
+	return Int64GetDatum(type == INT2OID ? DatumGetInt16(value) :
+										   DatumGetInt32(value));
+}
+
+static Datum
+widen_array(ArrayType *array)
+{
+	Oid type = ARR_ELEMTYPE(array);
+	Datum *elements;
+	bool *nulls;
+	int count;
+
+	deconstruct_array(array, type, type == INT2OID ? 2 : 4, true,
+					  type == INT2OID ? TYPALIGN_SHORT : TYPALIGN_INT,
+					  &elements, &nulls, &count);
+	for (int i = 0; i < count; i++)
+		elements[i] = widen_integer(elements[i], type);
+
+	return PointerGetDatum(construct_md_array(elements, nulls, ARR_NDIM(array),
+											  ARR_DIMS(array),
+											  ARR_LBOUND(array), INT8OID,
+											  sizeof(int64), FLOAT8PASSBYVAL,
+											  TYPALIGN_DOUBLE));
+}
+
+static Datum
 value_for_copy(Relation table, Relation copy, int i, Datum value)
 {
 	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
 
 	if (!is_widened(column, TupleDescAttr(RelationGetDescr(copy), i)))
 		return value;
-	return Int64GetDatum(column->atttypid == INT2OID ? DatumGetInt16(value) :
-													   DatumGetInt32(value));
+	if (column->attlen == -1)
+		return widen_array(DatumGetArrayTypeP(value));
+	return widen_integer(value, column->atttypid);
 }
 
 /* Looks in the table or in its copy.  The slot is empty if there is no row. */

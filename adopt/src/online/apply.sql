@@ -43,14 +43,6 @@ CREATE FUNCTION snowflake_adopt.online_key(task snowflake_adopt.online_task) RET
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_key IS 'the columns by which a task follows its table''s rows';
 
--- In the pattern, %1$I is a column's name, %2$s its place and %3$s its operator.
-CREATE FUNCTION snowflake_adopt.online_key_list(key snowflake_adopt.key_column[], pattern text,
-        separator text DEFAULT ', ') RETURNS text
-    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT string_agg(format(pattern, attname, place, equals), separator ORDER BY place) FROM unnest(key)
-$$;
-COMMENT ON FUNCTION snowflake_adopt.online_key_list IS 'a piece of SQL for each column of a key';
-
 CREATE FUNCTION snowflake_adopt.online_apply(tbl oid, key_index oid, VARIADIC key "any") RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_online_apply' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.online_apply IS 'makes the copy of one''s table equal to it, for the row with this key';
@@ -89,7 +81,7 @@ CREATE FUNCTION snowflake_adopt.online_catch_up(INOUT task snowflake_adopt.onlin
     SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     applied pg_snapshot := pg_current_snapshot();       -- the statement below sees at least this much
-    key text := online_key_list(online_key(task), 'key_%2$s');
+    key text := string_agg('key_' || place, ', ' ORDER BY place) FROM unnest(online_key(task));
     started timestamptz := clock_timestamp();
     keys bigint;
 BEGIN

@@ -15,10 +15,10 @@ CREATE FUNCTION snowflake_adopt.online_columns(tbl oid, widened name[])
            CASE WHEN attisdropped THEN (
                     SELECT format_type(min(oid), NULL) FROM pg_type
                     WHERE (typlen, typalign, typtype, typnamespace) = (attlen, attalign, 'b', 'pg_catalog'::regnamespace))
-                WHEN attname = ANY (widened) THEN 'bigint'
+                WHEN new_type IS NOT NULL THEN new_type
                 ELSE concat(format_type(atttypid, atttypmod), ' COLLATE ' || nullif(attcollation, 0)::regcollation) END,
            attnotnull AND is_stored,
-           CASE WHEN is_stored THEN format('t.%I%s', attname, CASE WHEN attname = ANY (widened) THEN '::bigint' END) END,
+           CASE WHEN is_stored THEN format('t.%I%s', attname, '::' || new_type) END,
            CASE WHEN attisdropped THEN format('DROP COLUMN %I', name)
                 WHEN attlen = -1 THEN format(
                     'ALTER %1$I SET STORAGE %2$s, ALTER %1$I SET COMPRESSION %3$s', name,
@@ -26,7 +26,9 @@ CREATE FUNCTION snowflake_adopt.online_columns(tbl oid, widened name[])
                     CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' ELSE 'default' END) END
     FROM pg_attribute, LATERAL (
         SELECT CASE WHEN attisdropped THEN 'snowflake_dropped_' || attnum ELSE attname END,
-               NOT attisdropped AND attgenerated <> 'v') AS derived (name, is_stored)
+               NOT attisdropped AND attgenerated <> 'v',
+               CASE WHEN attname = ANY (widened) THEN CASE attlen WHEN -1 THEN 'bigint[]' ELSE 'bigint' END END
+        ) AS derived (name, is_stored, new_type)
     WHERE attrelid = tbl AND attnum > 0
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_columns IS 'the columns of a work table with the form of this table';
@@ -111,10 +113,11 @@ BEGIN
     task.pages_done := batch_end;
 
     IF task.pages_done = task.pages THEN
-        PERFORM online_rows(task.rel, format(
-            'DELETE FROM %s t WHERE EXISTS (SELECT FROM %s k WHERE %s)',
-            copy, online_name(task.rel, 'log'),
-            online_key_list(online_key(task), 't.%1$I %3$s k.key_%2$s', ' AND ')));
+        -- The log has the old types, and arrays of two types cannot be compared.
+        PERFORM online_rows(task.rel, format('DELETE FROM %s t WHERE EXISTS (SELECT FROM %s k WHERE %s)',
+            copy, online_name(task.rel, 'log'), string_agg(format('t.%I %s k.key_%s%s',
+                attname, equals, place, CASE WHEN attname = ANY (task.widened) THEN '::' || type END), ' AND ')))
+        FROM unnest(online_key(task)) JOIN online_columns(task.rel, task.widened) USING (attname);
         task.stage := 'index';
     END IF;
 END
