@@ -93,7 +93,7 @@ EXCEPTION WHEN integrity_constraint_violation OR transaction_rollback OR assert_
     END IF;
 END $$;
 SQL
-$node->messages("SET test.stop_at = '$MIRRORING'; CALL snowflake_adopt_online('seats', 'id', 1)");
+$node->stop_at($MIRRORING, "CALL snowflake_adopt_online('seats', 'id', 1)");
 {
 	local $ENV{PGOPTIONS} = '-c deadlock_timeout=10ms';
 	my $fight = 'SELECT fight((random() * 30)::int, (random() * 30)::int, floor(random() * 6)::int);';
@@ -115,7 +115,7 @@ $old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid()
 my $job = $node->spawn($ADOPT, \my $out, \my $err);
 $node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
 $node->await_wait('PgSleep');
-$node->sql('SET lock_timeout = 1000;' . $node->twice('UPDATE orders SET amount = 0 WHERE id = 1;'));
+$node->sql($node->must_not_hang . $node->twice('UPDATE orders SET amount = 0 WHERE id = 1;'));
 is($old->query_safe('SELECT count(*), sum(amount) FROM orders'), '100|5050', 'an old snapshot keeps its rows');
 $old->query_safe($node->twice('DELETE FROM orders WHERE id = 2; UPDATE orders SET amount = 0 WHERE id = 3;'));
 is($node->key_types, 'integer|integer', 'the switch waits for it');
@@ -149,7 +149,7 @@ my $spanning = $node->session;
 $spanning->query_safe('PREPARE amount AS SELECT amount FROM orders WHERE id = $1; PREPARE key AS SELECT id FROM orders');
 $spanning->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 is( $node->sqlstate(
-		'SET lock_timeout = 2000;'
+		$node->must_not_hang
 		  . $node->twice('UPDATE orders SET amount = 0 WHERE id = 1; DELETE FROM orders WHERE id = 2;')),
 	'success', 'writers pass while a long transaction keeps the switch out');
 $old->query_safe('COMMIT');

@@ -60,7 +60,7 @@ for my $report ('copying', $LOGGING, $MIRRORING, 'analyzing')
 
 $node->stop_at('validating items');
 like($node->messages("CALL snowflake_abandon_adoption('orders')", user => 'shop'),
-	qr/WARNING: .* items_order_id_fkey on public.items stays NOT VALID/, 'after the switch, abandoning names what is left');
+	qr/WARNING: .* items_order_id_fkey on public.items stays NOT VALID\nDETAIL: .*\nLOCATION/, 'after the switch, abandoning names what is left');
 
 # Another session takes a running job over, or abandons it.
 for my $other ("SET test.stop_at = '$MIRRORING'; $ADOPT", "CALL snowflake_abandon_adoption('orders')")
@@ -126,7 +126,7 @@ my $reader = $standby->session;
 $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 $node->await('SELECT backend_xmin IS NOT NULL FROM pg_stat_replication');
 my $job = $node->spawn($ADOPT, \my $out, \my $err);
-$node->await("SELECT detail ~ 'waiting for older' FROM test.unfinished");
+$node->await("SELECT detail ~ 'waiting for older transactions: on a standby' FROM test.unfinished");
 $writers = $node->start_writers;
 $node->wait_for_catchup($standby);
 is($node->key_types, 'integer|integer', "the switch waits for a standby's snapshot");

@@ -47,7 +47,7 @@ INSERT INTO orders VALUES (100, 'c1', 0);
 SQL
 my $writer = $node->session;
 $writer->query_safe('BEGIN;' . $node->twice('UPDATE orders SET amount = 0 WHERE id = 2;'));
-is($node->sqlstate('SET lock_timeout = 1000;' . $node->twice('UPDATE orders SET amount = 0 WHERE id = 3;')),
+is($node->sqlstate($node->must_not_hang . $node->twice('UPDATE orders SET amount = 0 WHERE id = 3;')),
 	'success', 'writers do not wait for each other over a row that the copy cannot take');
 $writer->query_safe('COMMIT');
 $writer->quit;

@@ -81,12 +81,17 @@ for my $before ('TRUNCATE b', 'REINDEX TABLE b', 'TRUNCATE a; SAVEPOINT s')
 	is($node->sqlstate("BEGIN; $before; $take", user => 'shop'), '55000', "refused after $before");
 }
 
-# With this setting, which ends with 16, every new index has indcheckxmin.
-$node->sql("SELECT 'ALTER SYSTEM SET old_snapshot_threshold = 60' FROM pg_settings WHERE name = 'old_snapshot_threshold' \\gexec");
-$node->restart;
-$node->open_shop(20);
-is($node->sqlstate($ADOPT, user => 'shop'), 'success', 'a job ends under old_snapshot_threshold');
-$node->adopted_ok('then');
+# With this setting, every new index has indcheckxmin.
+SKIP:
+{
+	skip 'old_snapshot_threshold ends with PostgreSQL 16', 4 if $node->sql('SHOW server_version_num') >= 170000;
+
+	$node->append_conf('postgresql.conf', 'old_snapshot_threshold = 60');
+	$node->restart;
+	$node->open_shop(20);
+	is($node->sqlstate($ADOPT, user => 'shop'), 'success', 'a job ends under old_snapshot_threshold');
+	$node->adopted_ok('then');
+}
 
 make_tables('x int', 'x int', 'CREATE INDEX ON a (x); INSERT INTO b VALUES (1)');
 $node->sql('BEGIN; UPDATE b SET x = 2; CREATE INDEX ON b (x); COMMIT', user => 'shop');

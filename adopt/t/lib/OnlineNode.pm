@@ -91,6 +91,12 @@ sub twice
 	return "$sql\n" . $sql =~ s/\b(orders|items)\b/ledger_$1/gr;
 }
 
+# A setting for statements that would wait for ever if the test failed.
+sub must_not_hang
+{
+	return "SET statement_timeout = '${PostgreSQL::Test::Utils::timeout_default}s';";
+}
+
 sub adopt
 {
 	my ($self, $settings) = @_;
@@ -103,8 +109,8 @@ sub adopt
 # Fails the step that would make this report.
 sub stop_at
 {
-	my ($self, $report) = @_;
-	my $messages = $self->messages("SET test.stop_at = '$report'; $ADOPT", user => 'shop');
+	my ($self, $report, $call) = @_;
+	my $messages = $self->messages("SET test.stop_at = '$report';" . ($call // $ADOPT), user => 'shop');
 
 	die "did not stop at $report: $messages" unless $messages =~ /ERROR:  P0001: stopped/;
 	return;
