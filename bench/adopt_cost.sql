@@ -9,7 +9,8 @@ CREATE FUNCTION run_job(stop_at text) RETURNS snowflake_adopt.online_call LANGUA
 DECLARE
     job snowflake_adopt.online_call;
 BEGIN
-    SELECT 'pages', 'id', 20, '{}', current_setting('search_path') INTO job.tbl, job.col, job.machine_id, job.also, job.path;
+    SELECT 'pages', 'id', 20, '{}', false, current_setting('search_path')
+    INTO job.tbl, job.col, job.machine_id, job.also, job.widen_only, job.path;
     WHILE job.activity IS NULL OR job.activity !~ stop_at LOOP
         job := snowflake_adopt.online_step(job);
     END LOOP;

@@ -24,6 +24,6 @@ GRANT USAGE ON TYPE layout, id_column, adopt_step, adopt_lock, online_stage, onl
 GRANT EXECUTE ON ROUTINE
     @extschema@.snowflake_adopt(regclass, name, integer, text[], boolean, boolean),
     @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean, boolean),
-    @extschema@.snowflake_adopt_online(regclass, name, integer, text[]),
+    @extschema@.snowflake_adopt_online(regclass, name, integer, text[], boolean),
     @extschema@.snowflake_abandon_adoption(regclass)
     TO PUBLIC;

@@ -104,9 +104,7 @@ my $messages = $node->messages(
 	"SET default_transaction_isolation = serializable; CALL snowflake_adopt_online($arguments)",
 	db => 'online', user => 'shop');
 unlike($messages, qr/ERROR|WARNING/, 'an owner adopts a schema with a bit of everything');
-like($messages, qr/building index 2 of 7 for public.customer: 602 of about 602 rows copied, about 00:00:\d\d left/,
-	'it reports rows and time');
-like($messages, qr/NOTICE: .* clients public.customer.id: /, 'and what to look at');
+like($messages, qr/(?=.*customer_id: Changes the type from integer to bigint)(?=.*never_checked on)/s, 'it says what it changes, and what to look at');
 
 my $dump = $node->schema_dump('online');
 like($dump, qr/"t%I" bigint/, 'the columns are wide');

@@ -36,7 +36,7 @@ for my $stop ($LOGGING, $MIRRORING)
 		  . 'CREATE INDEX ON orders (rank(amount))', user => 'shop');
 	$node->stop_at($stop eq $LOGGING ? 'catching up' : $stop);
 	is($node->sqlstate($write, user => 'clerk'), 'success', "at $stop, an index's function that fails for the copy fails no write");
-	like($node->messages($ADOPT, user => 'shop'), qr/ERROR:  42883: function half/, 'it fails the job');
+	like($node->messages($ADOPT, user => 'shop'), qr/ERROR:  42883: function half.*\nDETAIL: .* function public.rank/, 'it fails the job');
 	$node->sql(sprintf($function, 'public.'), user => 'shop');
 	$node->adopt;
 	$node->adopted_ok('once it is mended');
@@ -82,7 +82,7 @@ $node->sql(<<'SQL');
 CREATE FUNCTION test.fill() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 CREATE EVENT TRIGGER fill ON ddl_command_end WHEN TAG IN ('CREATE INDEX') EXECUTE FUNCTION test.fill();
 SQL
-like($node->messages($ADOPT, user => 'shop'), qr/ERROR:  53100: .*\nDETAIL:  The job has been abandoned/, 'a full disk ends the job');
+like($node->messages($ADOPT, user => 'shop'), qr/ERROR:  53100: .*\nDETAIL:  The job has been abandoned.*\nHINT: .*\nLOCATION/, 'a full disk ends the job');
 is($node->leftovers, '', 'which gives its space back');
 $node->sql('DROP EVENT TRIGGER fill');
 
@@ -97,7 +97,7 @@ BEGIN
 END \$\$;
 CREATE EVENT TRIGGER claim ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION test.claim();
 SQL
-	like($node->messages($ADOPT, user => 'shop'), qr/ERROR:  55000: an event trigger .*\nDETAIL: .*(new_tables|member)/, "refused: $claim");
+	like($node->messages($ADOPT, user => 'shop'), qr/ERROR:  55000: an event trigger .*\nDETAIL: .*(new_tables|member).*\nHINT: .*\nLOCATION/, "refused: $claim");
 	is($node->leftovers, '', 'before any work');
 	$node->sql('DROP FUNCTION test.claim CASCADE');
 }

@@ -62,8 +62,8 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.online_save IS 'writes a task to the job table';
 
 CREATE FUNCTION snowflake_adopt.online_add_task(
-    job regclass, stage snowflake_adopt.online_stage, rel regclass, widened name[] DEFAULT NULL, constraint_name name DEFAULT NULL)
-    RETURNS void
+    job regclass, stage snowflake_adopt.online_stage, rel regclass, widened name[] DEFAULT NULL,
+    constraint_name name DEFAULT NULL, widen_only boolean DEFAULT NULL) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     task online_task;
@@ -71,6 +71,7 @@ BEGIN
     task.stage := stage;
     task.rel := rel;
     task.constraint_name := constraint_name;
+    task.widen_only := widen_only;
     IF stage = 'prepare' THEN
         task.suffix := rel;
         task.widened := widened;

@@ -43,10 +43,11 @@ CREATE TYPE snowflake_adopt.online_task AS (
     stage snowflake_adopt.online_stage,
     rel regclass,
     constraint_name name,       -- to validate
+    widen_only boolean,         -- of the switch
 
     -- For a table that is copied:
     suffix oid,                 -- ends the work tables' names; rel's OID, unless restored from a dump
-    widened name[],             -- the columns that become bigint
+    widened name[],             -- the columns that get a wider type
     indexes oid[],
     key_index oid,              -- the one whose columns identify a row
     version bigint,             -- what the trigger expects of online_version
@@ -66,6 +67,7 @@ CREATE TYPE snowflake_adopt.online_call AS (
     col name,
     machine_id integer,
     also text[],
+    widen_only boolean,
     path text,                  -- the caller's search_path
     job regclass,
     done boolean,
@@ -79,7 +81,7 @@ CREATE TYPE snowflake_adopt.online_call AS (
     patience interval,
     waiting_since timestamptz,
     failure text,               -- the error for which the job is being abandoned
-    activity text,              -- what was last reported, and when
-    reported_at timestamptz
+    activity text,              -- what was last reported
+    noticed_at timestamptz      -- when the caller was last told
 );
 COMMENT ON TYPE snowflake_adopt.online_call IS 'what a call of snowflake_adopt_online keeps between its transactions';

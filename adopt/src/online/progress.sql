@@ -16,8 +16,8 @@ CREATE FUNCTION snowflake_adopt.online_progress(job regclass) RETURNS text
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_progress IS 'the rows done and the time left';
 
--- Reports the next task, if it is news or five seconds have passed.  The comment
--- shows it to other sessions, through snowflake_check().
+-- The job table's comment shows each new task to other sessions, through snowflake_check().  The caller
+-- hears every five seconds, and before a step on a large table that cannot report while it runs.
 CREATE FUNCTION snowflake_adopt.online_report(INOUT call snowflake_adopt.online_call, task snowflake_adopt.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
@@ -33,10 +33,12 @@ DECLARE
         WHEN 'validate' THEN format('switched; validating %I on %s', task.constraint_name, task.rel)
         WHEN 'clean_up' THEN 'dropping the job table'
         ELSE format('catching up with %s', task.rel) END;
+    is_due boolean := clock_timestamp() >= call.noticed_at + '5 s';
     report text;
 BEGIN
     activity := concat(activity, ', waiting for ' || (call.busy).rel::regclass);
-    IF activity = call.activity AND clock_timestamp() < call.reported_at + '5 s' THEN
+    call.noticed_at := coalesce(call.noticed_at, clock_timestamp());
+    IF activity = call.activity AND NOT is_due THEN
         RETURN;
     END IF;
 
@@ -47,11 +49,12 @@ BEGIN
                              CASE WHEN call.old_transactions = '{}' THEN 'on a standby' END)
              FROM pg_locks WHERE virtualxid = ANY (call.old_transactions) AND granted)
         ELSE online_progress(call.job) END);
-    RAISE NOTICE '%', report;
+    IF is_due OR task.stage IN ('index', 'validate') AND (SELECT relpages > 10000 FROM pg_class WHERE oid = task.rel) THEN
+        PERFORM adopt_notice(report);
+        call.noticed_at := clock_timestamp();
+    END IF;
     PERFORM online_execute(call.job, format('COMMENT ON TABLE %s IS %L', call.job, report));
-
     call.activity := activity;
-    call.reported_at := clock_timestamp();
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_report IS 'tells the caller and snowflake_check what a job does next';

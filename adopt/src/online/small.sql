@@ -34,7 +34,8 @@ CREATE FUNCTION snowflake_adopt.online_obstacles(columns snowflake_adopt.id_colu
         (relpersistence <> 'p', 'The table is unlogged.'),
         (online_key_index(c.oid) IS NULL,
          'The table has no key by which to follow its rows. Add a primary key, or a unique index on NOT NULL columns.'),
-        (EXISTS (SELECT FROM online_columns(c.oid, '{}') WHERE type IS NULL), 'A dropped column had a type of unusual size.'),
+        (c.oid IN (SELECT attrelid FROM pg_attribute WHERE attisdropped)
+             AND EXISTS (SELECT FROM online_columns(c.oid, '{}') WHERE type IS NULL), 'A dropped column had a type of unusual size.'),
         (c.oid IN (SELECT conrelid FROM pg_constraint WHERE contype = 'n' AND NOT convalidated),
          'A NOT NULL constraint is not valid. Validate it.')
     ) AS test (failed, reason)

@@ -35,6 +35,7 @@ CREATE FUNCTION snowflake_adopt.online_do_task(INOUT call snowflake_adopt.online
 DECLARE
     task online_task := tasks[1];
     switch record;
+    context text;
 BEGIN
     IF task.stage = 'start_mirror' THEN
         task.stage := CASE WHEN online_is_far_behind(task) THEN 'catch_up' ELSE task.stage END;
@@ -74,6 +75,11 @@ BEGIN
             PERFORM online_rows(call.job, format('SELECT online_work_on_copy(%s, $1)', call.job::oid), task);
         EXCEPTION WHEN disk_full THEN
             call.failure := SQLERRM;
+        WHEN undefined_function OR undefined_table OR undefined_object THEN
+            GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
+            RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM,
+                DETAIL = format('It came up for the copy of %s, in %s.', task.rel, split_part(context, E'\n', 1)),
+                HINT = 'Make sure that the functions in its indexes do not rely on search_path, and call again.';
         END;
         RETURN;
     END CASE;
@@ -124,36 +130,46 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_step IS 'one transaction of an online adoption';
 
--- A procedure that commits cannot have a SET clause, so all names are qualified.
-CREATE PROCEDURE @extschema@.snowflake_adopt_online(tbl regclass, col name, machine_id integer DEFAULT NULL,
-        also text[] DEFAULT '{}')
-    LANGUAGE plpgsql AS $$
-DECLARE
-    this snowflake_adopt.online_call;
+-- While the copies filled the disk, the application could not write either.  So such a job is
+-- abandoned, and fails only when that has committed.
+CREATE FUNCTION snowflake_adopt.online_next(INOUT call snowflake_adopt.online_call)
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    PERFORM snowflake_adopt.adopt_check_call('snowflake_adopt_online()', commits => true);
-    SELECT tbl, col, machine_id, also, pg_catalog.current_setting('search_path')
-    INTO this.tbl, this.col, this.machine_id, this.also, this.path;
-
-    LOOP
-        COMMIT;
-        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        IF this.failure IS NULL THEN
-            this := snowflake_adopt.online_step(this);
-        ELSE
-            this := snowflake_adopt.online_abandon_step(this);
+    IF call.failure IS NULL THEN
+        call := online_step(call);
+    ELSIF call.job IS NOT NULL THEN
+        call := online_abandon_step(call);
+        IF call.done THEN
+            SELECT NULL, NULL INTO call.job, call.done;
         END IF;
-        EXIT WHEN this.done;
-    END LOOP;
-
-    -- While the copies filled the disk, the application could not write either.
-    IF this.failure IS NOT NULL THEN
-        COMMIT;
-        RAISE disk_full USING MESSAGE = this.failure,
+    ELSE
+        RAISE disk_full USING MESSAGE = call.failure,
             DETAIL = 'The job has been abandoned, to give its space back.',
             HINT = 'Make room for a second copy of the tables and their indexes, and call again.';
     END IF;
 END
 $$;
-COMMENT ON PROCEDURE @extschema@.snowflake_adopt_online(regclass, name, integer, text[])
+COMMENT ON FUNCTION snowflake_adopt.online_next IS 'the next step of a job, or of giving it up for lack of space';
+
+-- A procedure that commits cannot have a SET clause, so all names are qualified.
+CREATE PROCEDURE @extschema@.snowflake_adopt_online(tbl regclass, col name, machine_id integer DEFAULT NULL,
+        also text[] DEFAULT '{}', widen_only boolean DEFAULT false)
+    LANGUAGE plpgsql AS $$
+DECLARE
+    this snowflake_adopt.online_call;
+BEGIN
+    PERFORM snowflake_adopt.adopt_call('SELECT true FROM snowflake_adopt.adopt_check_call($1, commits => true)',
+        true, 'snowflake_adopt_online()'::pg_catalog.text);
+    SELECT tbl, col, machine_id, also, widen_only, pg_catalog.current_setting('search_path')
+    INTO this.tbl, this.col, this.machine_id, this.also, this.widen_only, this.path;
+
+    LOOP
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        this := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_next($1)', this, this);
+        EXIT WHEN this.done;
+    END LOOP;
+END
+$$;
+COMMENT ON PROCEDURE @extschema@.snowflake_adopt_online(regclass, name, integer, text[], boolean)
     IS 'snowflake_adopt, while the tables are read and written';

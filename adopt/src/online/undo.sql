@@ -10,6 +10,7 @@ DECLARE
         SELECT j.job FROM online_job j JOIN pg_class c ON c.oid = j.job
         WHERE abandoned IN (j.tbl, j.job) AND relpersistence <> 't' ORDER BY pg_has_role(owner, 'USAGE') DESC LIMIT 1));
 BEGIN
+    PERFORM adopt_check_call('snowflake_abandon_adoption()', commits => true);
     IF job IS NULL THEN
         RAISE EXCEPTION 'table % has no unfinished adoption', abandoned
             USING ERRCODE = 'undefined_object', HINT = 'snowflake_check() lists the tables that have one.';
@@ -45,10 +46,9 @@ BEGIN
         task.stage := NULL;
         PERFORM online_save(call.job, task);
     ELSE
-        FOR task IN SELECT * FROM online_tasks(call.job) WHERE stage = 'validate' LOOP
-            RAISE WARNING 'constraint % on % stays NOT VALID', quote_ident(task.constraint_name), task.rel
-                USING HINT = 'The key is adopted already. Use ALTER TABLE ... VALIDATE CONSTRAINT.';
-        END LOOP;
+        PERFORM adopt_notice(format('constraint %I on %s stays NOT VALID', constraint_name, rel),
+            'The switch has committed, so use ALTER TABLE ... VALIDATE CONSTRAINT.', is_warning => true)
+        FROM online_tasks(call.job) WHERE stage = 'validate';
         PERFORM online_drop_job(call.job);
         call.done := true;
     END IF;
@@ -61,12 +61,11 @@ CREATE PROCEDURE @extschema@.snowflake_abandon_adoption(tbl regclass)
 DECLARE
     this snowflake_adopt.online_call;
 BEGIN
-    PERFORM snowflake_adopt.adopt_check_call('snowflake_abandon_adoption()', commits => true);
-    this.job := snowflake_adopt.online_job_to_abandon(tbl);
+    this.job := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_job_to_abandon($1)', this.job, tbl);
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        this := snowflake_adopt.online_abandon_step(this);
+        this := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_abandon_step($1)', this, this);
         EXIT WHEN this.done;
     END LOOP;
 END
