@@ -151,6 +151,7 @@ COMMENT ON FUNCTION snowflake_internal.status IS 'the row of snowflake_status';
 
 CREATE OR REPLACE VIEW snowflake_status AS SELECT * FROM snowflake_internal.status();
 DROP FUNCTION snowflake_internal.old_status();
+DROP FUNCTION snowflake_internal.name_stem(text);
 DROP FUNCTION snowflake_internal.machine_id_source(integer);
 
 -- The check
@@ -169,6 +170,14 @@ CREATE VIEW online_job AS
         JOIN pg_class j ON (j.tableoid, j.oid, j.reloftype) = (typed.classid, typed.objid, t.oid)
     WHERE extname = 'snowflake_adopt' AND typname = 'online_task';
 COMMENT ON VIEW online_job IS 'the online adoptions that have begun and not ended';
+
+CREATE VIEW holding_type AS
+    SELECT type, narrow, 'int8'::regtype AS wide_type FROM integer_type
+    UNION ALL
+    SELECT t.oid, narrow, 'int8[]'::regtype
+    FROM integer_type JOIN pg_type element ON element.oid = type
+        JOIN pg_type t ON coalesce(nullif(t.typbasetype, 0), t.oid) = element.typarray;
+COMMENT ON VIEW holding_type IS 'the types that can hold keys: integers, and arrays of them';
 
 CREATE FUNCTION snake_case(name name) RETURNS text
     LANGUAGE sql IMMUTABLE
@@ -286,32 +295,48 @@ CREATE OR REPLACE FUNCTION snowflake_internal.check_citus_nodes() RETURNS SETOF 
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_citus_nodes IS 'Citus nodes whose machine id, layout or next ID is wrong';
 
+CREATE FUNCTION snowflake_internal.guessed_references() RETURNS TABLE (rel oid, attnum smallint, col text, targets oid[])
+    LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET jit = off SET enable_nestloop = off AS $$
+    WITH key AS (
+        SELECT rel, snake_case(relname) AS plural, replace(snake_case(attname), '_', '') AS name
+        FROM (SELECT rel, relname, attname FROM counting_column JOIN pg_index ON (indrelid, indkey[0]) = (rel, attnum)
+              WHERE indisprimary AND indnkeyatts = 1
+              UNION SELECT rel, relname, attname FROM snowflake_key) AS filled
+    ), known(spelling, target) AS MATERIALIZED (
+        SELECT replace(regexp_replace(plural, ending || '$', singular), '_', '') || suffix, rel
+        FROM (SELECT *, unnest(ARRAY['id', name]) AS suffix FROM key) AS k,
+            (VALUES ('', ''), ('s', ''), ('es', ''), ('ies', 'y')) AS form(ending, singular)
+        UNION
+        SELECT name, rel FROM key WHERE name <> 'id'
+    ), candidate AS MATERIALIZED (
+        SELECT rel, attnum, col, narrow, attname, regexp_replace(snake_case(attname), 'ids$', 'id') AS name
+        FROM checked_column c JOIN holding_type ON type = atttypid
+        WHERE attinhcount = 0 AND NOT in_extension
+            AND NOT EXISTS (SELECT FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum))
+    ), named AS MATERIALIZED (
+        -- The whole name, its last two words, and its last.
+        SELECT rel, attnum, col, narrow, array_agg(DISTINCT target) FILTER (WHERE target IS NOT NULL) AS targets
+        FROM (SELECT *, replace(unnest(ARRAY[name, substring(name, '[^_]+_[^_]+$'), substring(name, '[^_]+$')]), '_', '')
+              AS spelling FROM candidate) AS spelled
+            LEFT JOIN known USING (spelling)
+        WHERE target IS NOT NULL OR name ~ '[_ -]id$|^id_' OR attname ~ '.Ids?$'
+        GROUP BY rel, attnum, col, narrow
+    )
+    SELECT rel, attnum, col, targets FROM named n
+    WHERE narrow AND NOT EXISTS (
+        SELECT FROM link WHERE (rel, attnum) = (n.rel, n.attnum)
+            AND (target_rel, target_attnum) NOT IN (SELECT rel, attnum FROM named WHERE NOT narrow))
+$$;
+COMMENT ON FUNCTION snowflake_internal.guessed_references IS 'the narrow columns that are named like references';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.check_names() RETURNS SETOF snowflake_internal.finding
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
-    WITH key AS (
-        SELECT DISTINCT col, name_stem(regexp_replace(snake_case(name), '_id$', '')) AS stem
-        FROM snowflake_key, unnest(ARRAY[relname, nullif(attname, 'id')]) AS name
-    ), unlinked AS (
-        SELECT rel, col, regexp_replace(snake_case(attname), '_?id$', '') AS name
-        FROM checked_column c JOIN integer_type ON type = atttypid
-        WHERE narrow AND attinhcount = 0 AND NOT in_extension AND attname ~* '.id$'
-            AND NOT EXISTS (SELECT FROM link WHERE (rel, attnum) = (c.rel, c.attnum))
-            AND NOT EXISTS (SELECT FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum))
-    ), ending AS MATERIALIZED (
-        SELECT col, name_stem(array_to_string(words[first:], '_')) AS stem
-        FROM (SELECT *, generate_subscripts(words, 1) AS first FROM (
-            SELECT col, string_to_array(name, '_') AS words FROM unlinked) AS split) AS endings
-    ), guess(col, key) AS (
-        SELECT ending.col, key.col FROM ending JOIN key USING (stem) WHERE stem <> ''
-        UNION ALL
-        SELECT col, NULL FROM unlinked
-        WHERE EXISTS (TABLE key) AND (
-            name ~ '(able|^object)$' AND name !~ '(^|_)(c|t|vari)able$' OR (rel, name || '_type') IN (
-                SELECT attrelid, snake_case(attname) FROM pg_attribute WHERE attname ~* 'type$'))
-    )
     SELECT 'similar', col, format('The column is narrow, and named as if it held keys of %s. If it does, change it to bigint.',
         coalesce(min(key), 'any table'))
-    FROM guess GROUP BY col
+    FROM (SELECT col, unnest(coalesce(targets, '{0}')) AS rel FROM guessed_references()) AS guess
+        LEFT JOIN (SELECT rel, col AS key FROM snowflake_key) AS known USING (rel)
+    WHERE EXISTS (TABLE snowflake_key) AND col NOT IN (SELECT object FROM check_references())
+    GROUP BY col
 $$;
 
 SET LOCAL search_path = @extschema@, pg_temp;

@@ -42,7 +42,10 @@ SCRIPT_PARTS = \
 	src/offline/sharded.sql \
 	src/offline/replication.sql \
 	src/offline/caches.sql \
+	src/offline/functions.sql \
 	src/offline/notices.sql \
+	src/offline/report.sql \
+	src/offline/schema.sql \
 	src/online/online.sql \
 	src/online/steps.sql \
 	src/online/job.sql \

@@ -71,9 +71,9 @@ CREATE TABLE p (ref int REFERENCES categories) PARTITION BY LIST (ref);
 CREATE TABLE p1 PARTITION OF p DEFAULT
 SQL
 
-finds('similar names', <<'SQL', map { "similar public.a.$_" } qw("parentPostId" category_id commentable_id object_id owner_id));
-CREATE TABLE a (category_id int, "parentPostId" int, commentable_id int, object_id int, owner_id int, owner_type text,
-                tag_id int, compost_id int, other_post_id int REFERENCES tags, variable_id int)
+finds('similar names', <<'SQL', map { "similar public.a.$_" } qw("parentPostId" author_id categoryid id_client tag_ids));
+CREATE TABLE a (author_id int, "parentPostId" smallint, categoryid int, id_client int, tag_ids int[],
+                paid int, grid int[], wide_id bigint, text_id text, own_id serial, other_post_id int REFERENCES tags)
 SQL
 
 finds('a default that went back to a sequence', <<'SQL', map { "sequence public.$_.id" } qw(categories p posts));

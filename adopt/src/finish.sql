@@ -19,11 +19,12 @@ $$;
 GRANT USAGE ON SCHEMA snowflake_adopt TO PUBLIC;
 GRANT SELECT ON ALL TABLES IN SCHEMA snowflake_adopt TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_adopt TO PUBLIC;
-GRANT USAGE ON TYPE layout, id_column, adopt_step, adopt_lock, online_stage, online_task, online_call, key_column
+GRANT USAGE ON TYPE layout, id_column, adopt_step, adopt_lock, function_use,
+    online_stage, online_task, online_call, key_column
     TO PUBLIC;
 GRANT EXECUTE ON ROUTINE
     @extschema@.snowflake_adopt(regclass, name, integer, text[], boolean, boolean),
-    @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean, boolean),
+    @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean, boolean, text[]),
     @extschema@.snowflake_adopt_online(regclass, name, integer, text[], boolean),
     @extschema@.snowflake_abandon_adoption(regclass)
     TO PUBLIC;

@@ -47,6 +47,14 @@ CREATE VIEW integer_type AS
     WHERE base.oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, '@extschema@.snowflake'::regtype);
 COMMENT ON VIEW integer_type IS 'the types that a key may have';
 
+CREATE VIEW holding_type AS
+    SELECT type, narrow, 'int8'::regtype AS wide_type FROM integer_type
+    UNION ALL
+    SELECT t.oid, narrow, 'int8[]'::regtype
+    FROM integer_type JOIN pg_type element ON element.oid = type
+        JOIN pg_type t ON coalesce(nullif(t.typbasetype, 0), t.oid) = element.typarray;
+COMMENT ON VIEW holding_type IS 'the types that can hold keys: integers, and arrays of them';
+
 -- A job of snowflake_adopt_online is a table of that extension's type online_task.  Its constraint
 -- "adopts" depends on the table that has the key.
 CREATE VIEW online_job AS

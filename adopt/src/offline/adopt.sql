@@ -58,7 +58,7 @@ BEGIN
     IF blockers IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot move %s to snowflake IDs',
-                (SELECT CASE count(*) WHEN 1 THEN min(col) ELSE count(*) || ' keys' END
+                (SELECT CASE count(*) WHEN 0 THEN 'the columns' WHEN 1 THEN min(col) ELSE count(*) || ' keys' END
                  FROM unnest(columns) WHERE is_key AND attinhcount = 0)),
             DETAIL = blockers,
             HINT = coalesce((SELECT description FROM unnest(plan) WHERE step = 'hint' ORDER BY object LIMIT 1),
@@ -94,7 +94,7 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_run IS 'runs the commands of a plan';
 -- The transaction's snapshot may be older than the locks, so all reading goes through
 -- adopt_read_latest().  Citus cannot alter or analyze a table after a parallel or local read of it.
 CREATE FUNCTION snowflake_adopt.adopt(tables regclass[], names name[], machine_id integer, also text[],
-        dry_run boolean, widen_only boolean, path text, keep_machine boolean DEFAULT false)
+        dry_run boolean, widen_only boolean, path text, schema regnamespace DEFAULT NULL, skip text[] DEFAULT '{}')
     RETURNS SETOF snowflake_internal.finding
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET citus.multi_shard_modify_mode = sequential SET citus.enable_local_execution = off AS $$
@@ -103,6 +103,7 @@ DECLARE
     held adopt_lock[] := '{}';
     needed adopt_lock[];
     plan adopt_step[];
+    rows finding[];
 BEGIN
     PERFORM adopt_require(dry_run, '"dry_run"', 'Pass true or false.');
     IF NOT dry_run THEN
@@ -116,7 +117,7 @@ BEGIN
         BEGIN
             PERFORM adopt_take_locks(held);
             columns := adopt_read_latest('SELECT adopt_columns($1, $2, $3, $4, $5, $6, $7)', columns,
-                tables, names, machine_id, also, path, keep_machine, widen_only);
+                tables, names, machine_id, also, path, schema IS NOT NULL, widen_only);
             needed := adopt_read_latest($q$ SELECT ARRAY(
                     SELECT (rel, CASE WHEN $2 THEN 'AccessShareLock' ELSE mode END)::adopt_lock
                     FROM adopt_locks($1)) $q$, needed, columns, dry_run);
@@ -127,33 +128,19 @@ BEGIN
         END;
     END LOOP;
 
-    plan := adopt_read_latest('SELECT ARRAY(SELECT adopt_plan($1, $2, $3))', plan, columns, machine_id, path);
+    plan := adopt_read_latest($q$ SELECT ARRAY(SELECT adopt_plan($1, $2, $3))
+            || ARRAY(SELECT adopt_schema_steps($1, $4, $5, $3))
+            || ARRAY(SELECT ('online', NULL, object, description)::adopt_step FROM online_blockers($1) WHERE $6) $q$,
+        plan, columns, machine_id, path, schema, skip, dry_run);
+    rows := ARRAY(SELECT adopt_report(plan || ARRAY(SELECT adopt_summary(columns)), dry_run));
     IF NOT dry_run THEN
         PERFORM adopt_refuse(columns, plan);
         PERFORM adopt_run(plan, path);
     END IF;
-    RETURN QUERY SELECT p.step, p.object, p.description FROM unnest(plan) p
-        WHERE p.description IS NOT NULL AND p.step <> 'hint';
+    RETURN QUERY SELECT * FROM unnest(rows);
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt IS 'snowflake_adopt() for any number of keys';
-
-CREATE FUNCTION snowflake_adopt.adopt_schema(schema regnamespace, machine_id integer, also text[],
-        dry_run boolean, widen_only boolean, path text) RETURNS SETOF snowflake_internal.finding
-    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT adopt_require((SELECT oid FROM pg_namespace WHERE oid = schema), 'schema',
-        'Name the schema that has the tables.');
-
-    WITH candidate AS (SELECT * FROM adopt_candidates(schema))
-    SELECT a.*
-    FROM (SELECT array_agg(rel::regclass), array_agg(attname) FROM candidate WHERE is_key) AS k(tables, names),
-        adopt(coalesce(tables, '{}'), coalesce(names, '{}'), machine_id, also, dry_run, widen_only, path, true) a
-    UNION ALL
-    SELECT 'skipped', col, 'A sequence fills the column, but it is not a key. '
-        'If it should get IDs, call snowflake_adopt() for it.'
-    FROM candidate WHERE NOT is_key
-$$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_schema IS 'snowflake_adopt() for the keys of a schema';
 
 
 -- These two set no search_path, as they must pass on the caller's.
@@ -170,13 +157,14 @@ COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, integer, text[],
     IS 'moves an integer key to snowflake IDs';
 
 CREATE FUNCTION @extschema@.snowflake_adopt_all(schema regnamespace, machine_id integer DEFAULT NULL,
-        also text[] DEFAULT '{}', dry_run boolean DEFAULT false, widen_only boolean DEFAULT false)
+        also text[] DEFAULT '{}', dry_run boolean DEFAULT false, widen_only boolean DEFAULT false,
+        skip text[] DEFAULT '{}')
     RETURNS TABLE (kind text, object text, detail text)
     LANGUAGE sql AS $$
     SELECT * FROM pg_catalog.unnest(snowflake_adopt.adopt_call(
-        'SELECT ARRAY(SELECT snowflake_adopt.adopt_schema($1, $2, $3, $4, $5, $6))',
-        NULL::snowflake_internal.finding[], schema, machine_id, also, dry_run, widen_only,
+        'SELECT ARRAY(SELECT snowflake_adopt.adopt_schema($1, $2, $3, $4, $5, $6, $7))',
+        NULL::snowflake_internal.finding[], schema, machine_id, also, dry_run, widen_only, skip,
         pg_catalog.current_setting('search_path')))
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean, boolean)
+COMMENT ON FUNCTION @extschema@.snowflake_adopt_all(regnamespace, integer, text[], boolean, boolean, text[])
     IS 'moves all keys of a schema that a sequence fills to snowflake IDs';

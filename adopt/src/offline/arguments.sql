@@ -11,7 +11,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_require IS 'refuses a null argument';
 
-CREATE FUNCTION snowflake_adopt.adopt_check_column(tbl oid, col name, is_key boolean, hint_if_missing text)
+CREATE FUNCTION snowflake_adopt.adopt_check_column(tbl oid, col name, argument text, hint_if_missing text)
     RETURNS smallint
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
@@ -31,17 +31,19 @@ BEGIN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of relation "%s" does not exist', col, c.relname),
             HINT = hint_if_missing;
-    ELSIF NOT EXISTS (SELECT FROM holding_type WHERE type = c.atttypid AND (wide_type = 'int8'::regtype OR NOT is_key)) THEN
+    ELSIF argument = 'col' AND c.atttypid NOT IN (SELECT type FROM integer_type)
+        OR argument = 'also' AND c.atttypid NOT IN (SELECT type FROM holding_type)
+    THEN
         RAISE datatype_mismatch USING
             MESSAGE = format('column "%s" of relation "%s" is of type %s', col, c.relname, c.atttypid::regtype),
             HINT = format('Name a column of type smallint, integer or bigint%s.',
-                CASE WHEN NOT is_key THEN ', or an array of those' END);
+                CASE argument WHEN 'also' THEN ', or an array of those' END);
     END IF;
     RETURN c.attnum;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_check_column
-    IS 'the number of a column, which must hold integers and be in a table';
+    IS 'the number of a column, if it is in a table and its type suits the argument that names it';
 
 CREATE FUNCTION snowflake_adopt.adopt_check_key(key_table oid, key_name name) RETURNS smallint
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -51,7 +53,7 @@ DECLARE
 BEGIN
     PERFORM adopt_require(key_table, 'table', 'Name the table that has the key.');
     PERFORM adopt_require(key_name, 'column', 'Name the key column.');
-    number := adopt_check_column(key_table, key_name, true,
+    number := adopt_check_column(key_table, key_name, 'col',
         'Give the column''s name as it is stored: in its exact case, and without double quotes.');
     SELECT * INTO key FROM attribute WHERE (rel, attnum) = (key_table, number);
 
@@ -79,11 +81,12 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_find_table IS 'to_regclass() under another search_path';
 
-CREATE FUNCTION snowflake_adopt.adopt_check_also(entry text, path text, OUT rel oid, OUT attnum smallint)
+CREATE FUNCTION snowflake_adopt.adopt_named_column(entry text, argument text, path text,
+        OUT rel oid, OUT attnum smallint)
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
-    hint text := 'Write each element of "also" as table.column or schema.table.column, '
-        'with double quotes around names that need them in SQL.';
+    hint text := format('Write each element of "%s" as table.column or schema.table.column, '
+        'with double quotes around names that need them in SQL.', argument);
     part text := '[[:space:]]*("(?:[^"]|"")+"|[^".[:space:]][^.[:space:]]*)[[:space:]]*';
     parts text[];
 BEGIN
@@ -103,7 +106,7 @@ BEGIN
         RAISE undefined_table USING MESSAGE = format('relation "%s" does not exist', parts[1]), HINT = hint;
     END IF;
     attnum := adopt_check_column(rel, CASE WHEN parts[4] LIKE '"%' THEN (parse_ident(parts[4]))[1]
-        ELSE lower(parts[4] COLLATE "C") END::name, false, hint);
+        ELSE lower(parts[4] COLLATE "C") END::name, argument, hint);
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_check_also IS 'the column that an element of "also" names';
+COMMENT ON FUNCTION snowflake_adopt.adopt_named_column IS 'the column that an element of "also" or "skip" names';

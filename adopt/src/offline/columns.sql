@@ -40,7 +40,7 @@ CREATE FUNCTION snowflake_adopt.adopt_columns(tables regclass[], names name[], m
     ), reached(rel, attnum) AS (
         SELECT rel, attnum FROM key
         UNION
-        SELECT named.* FROM unnest(also) AS entry, adopt_check_also(entry, path) AS named
+        SELECT named.* FROM unnest(also) AS entry, adopt_named_column(entry, 'also', path) AS named
         UNION
         SELECT next_rel, next_attnum FROM reached JOIN edge USING (rel, attnum)
     ), stale(rel, attnum) AS (
@@ -66,24 +66,6 @@ CREATE FUNCTION snowflake_adopt.adopt_switches(columns snowflake_adopt.id_column
     SELECT EXISTS (SELECT FROM unnest(columns) WHERE new_default IS NOT NULL)
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_switches IS 'are keys to get IDs, and not only to be widened?';
-
--- Keys that already get IDs count too, as version 1.0 left work to do on them.  A sequence may
--- also fill a column such as an invoice number, which must stay small.
-CREATE FUNCTION snowflake_adopt.adopt_candidates(schema regnamespace)
-    RETURNS TABLE (rel oid, attname name, col text, is_key boolean)
-    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$
-    SELECT rel, attname, col,
-        coalesce(attnum = ANY (conkey), true) OR (rel, attnum) IN (SELECT target_rel, target_attnum FROM link)
-            OR adopt_machine_in(old_default) IS NOT NULL
-    FROM attribute JOIN integer_type ON type = atttypid
-        LEFT JOIN pg_constraint ON conrelid = rel AND contype = 'p'
-        LEFT JOIN column_default USING (rel, attnum)
-    WHERE relnamespace = schema AND relkind IN ('r', 'p') AND attinhcount = 0 AND NOT in_extension
-        AND ((rel, attnum) IN (SELECT rel, attnum FROM column_sequence) OR adopt_machine_in(old_default) IS NOT NULL)
-    ORDER BY col COLLATE "C"
-$$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_candidates
-    IS 'the columns of a schema that a sequence or the generator fills';
 
 -- "owner" is the table whose key owns the sequence, if any does.
 CREATE FUNCTION snowflake_adopt.adopt_sequences(columns snowflake_adopt.id_column[])

@@ -200,6 +200,8 @@ BEGIN
             FROM pg_settings WHERE name = 'snowflake.machine_id' AND setting <> ''
                 AND source IN ('session', 'client', 'user', 'database user');
     END IF;
+    RETURN QUERY SELECT 'status', NULL, 'snowflake_status', problem FROM core_status() s
+        WHERE problem IS NOT NULL AND s.machine_id IS NOT NULL;
     machine_id := coalesce(machine_id, (core_status()).machine_id, 0);
 
     -- Two neighbors, so that a rule such as id % 2 = 0 cannot pass by luck.

@@ -35,8 +35,12 @@ CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_col
         UNION ALL
         -- A partition that shares its parent's identity has no sequence, and loses it with the parent.
         SELECT 'identity', rel, format('ALTER TABLE %s ALTER %I DROP IDENTITY', tbl, attname), col,
-            format('Drops the identity and its sequence %s.', sequence::regclass)
-        FROM unnest(columns) JOIN column_sequence USING (rel, attnum) WHERE new_default IS NOT NULL AND is_identity
+            format('Drops the identity and its sequence %s. It was GENERATED %s AS IDENTITY '
+                '(START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s%s).', sequence::regclass,
+                CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, seqstart, seqincrement, seqmin, seqmax,
+                seqcache, CASE WHEN seqcycle THEN ' CYCLE' END)
+        FROM unnest(columns) JOIN column_sequence USING (rel, attnum) JOIN pg_sequence ON seqrelid = sequence
+        WHERE new_default IS NOT NULL AND is_identity
 
         UNION ALL
         -- One command for all of a table's columns makes for one rewrite.
@@ -73,7 +77,7 @@ CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_col
 
         UNION ALL
         -- A new type voids the statistics.  ANALYZE reaches partitions, but not other children.
-        SELECT DISTINCT 'analyze', rel, 'ANALYZE ' || tbl, tbl, 'Gathers new statistics.'
+        SELECT DISTINCT 'analyze', rel, 'ANALYZE ' || tbl, tbl, NULL
         FROM unnest(columns) WHERE narrow AND NOT relispartition
     )
     SELECT step, adopt_as_owner(rel, command), object, description FROM step
@@ -95,6 +99,7 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
         UNION ALL SELECT *, NULL FROM adopt_pglogical_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_table_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_cache_steps(columns)
+        UNION ALL SELECT *, NULL FROM adopt_function_steps(columns, path) WHERE notices
         UNION ALL SELECT *, NULL FROM adopt_notices(columns) WHERE notices
         UNION ALL SELECT * FROM adopt_view_steps(columns) WITH ORDINALITY
     ), plan AS (
@@ -108,13 +113,12 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
     )
     SELECT step, command, object, description FROM plan
     ORDER BY array_position(ARRAY[
-            'blocker', 'hint', 'constraint',
-            'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'freeze', 'default', 'rewrite',
-            'lock', 'force', 'chunks', 'retire', 'extend', 'view', 'recreate', 'renew', 'refresh', 'analyze', 'old_keys', 'verify',
-            'pin',      -- the last command, because no rollback undoes it
-            'unchanged', 'dates', 'sequence', 'similar', 'function', 'trigger', 'index', 'publication', 'always',
-            'clients', 'setting', 'first_id'], step),
+            'blocker', 'hint',
+            'unforce', 'drop_dependant', 'drop_view', 'drop_default', 'identity', 'widen', 'freeze', 'default', 'force',
+            'chunks', 'retire', 'extend', 'view', 'recreate', 'renew', 'refresh', 'analyze', 'verify',
+            'pin'       -- the last command, because no rollback undoes it
+            ], step), step,
         position, object COLLATE "C", description COLLATE "C"
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_plan
-    IS 'the blockers, commands and notices of an adoption, in order';
+    IS 'the blockers of an adoption, its commands in their order, and its notices';

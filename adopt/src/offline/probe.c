@@ -141,9 +141,7 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	caller = become_owner_of(relid, 0);
 	expression =
 		parse_with_id(relid, text_to_cstring(PG_GETARG_TEXT_PP(4)), &sample);
-	(void) set_config_option("search_path",
-							 text_to_cstring(PG_GETARG_TEXT_PP(5)), PGC_USERSET,
-							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	use_search_path(PG_GETARG_TEXT_PP(5));
 	verdict = sample.used ? judge(expression) : "passes";
 	leave_owner(&caller);
 

@@ -9,10 +9,11 @@ CREATE FUNCTION snowflake_adopt.adopt_subscription_steps(columns snowflake_adopt
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT 'publication', NULL, quote_ident(pubname),
-        format('On each subscriber, first set binary = false. Then widen %s there, before a new ID arrives.', col)
+        format('On each subscriber, first set binary = false. Then widen %s there, before a new ID arrives.',
+            string_agg(col, ', ' ORDER BY col COLLATE "C"))
     FROM unnest(columns) JOIN pg_class c ON c.oid = rel JOIN pg_namespace n ON n.oid = relnamespace
         JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname)
-    WHERE narrow
+    WHERE narrow GROUP BY pubname
     UNION
     SELECT 'blocker', NULL, quote_ident(subname), format('The subscription receives a narrow column in binary, and '
         'would stop. Until both ends are wide: ALTER SUBSCRIPTION %I SET (binary = false);', subname)
@@ -29,6 +30,7 @@ CREATE FUNCTION snowflake_adopt.adopt_pglogical_steps(columns snowflake_adopt.id
 DECLARE
     advice text := 'On each subscriber, first set sub_force_text_transfer in pglogical.subscription, and restart '
         'the subscription. Then widen %s there, before a new ID arrives.';
+    widened text := string_agg(col, ', ' ORDER BY col COLLATE "C") FROM unnest(columns) WHERE narrow AND attinhcount = 0;
 BEGIN
     IF NOT adopt_has_extension('pglogical') THEN
         RETURN;
@@ -50,14 +52,14 @@ BEGIN
             AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))
     THEN
         RETURN QUERY
-            SELECT 'publication', NULL, 'pglogical', format('The table may be replicated. ' || advice, col)
-            FROM unnest(columns) WHERE narrow AND attinhcount = 0;
+            SELECT 'publication', NULL, 'pglogical', format('The table may be replicated. ' || advice, widened)
+            WHERE widened IS NOT NULL;
         RETURN;
     END IF;
 
     RETURN QUERY
-        SELECT 'publication', NULL, 'pglogical', format(advice, col)
-        FROM unnest(columns) JOIN pglogical.replication_set_table ON set_reloid = rel WHERE narrow
+        SELECT 'publication', NULL, 'pglogical', format(advice, string_agg(DISTINCT col, ', '))
+        FROM unnest(columns) JOIN pglogical.replication_set_table ON set_reloid = rel WHERE narrow HAVING count(*) > 0
         UNION
         SELECT 'blocker', NULL, quote_ident(sub_name), format('The subscription of pglogical receives a narrow column '
             'in binary, and would stop. Run: UPDATE pglogical.subscription SET sub_force_text_transfer = true '
@@ -71,8 +73,8 @@ BEGIN
     -- A subscription has no record of a table that it did not copy at first.
     IF NOT FOUND THEN
         RETURN QUERY
-            SELECT 'publication', NULL, 'pglogical', format('Subscription %I may receive the table. ' || advice, sub_name, col)
-            FROM unnest(columns), pglogical.subscription WHERE narrow AND attinhcount = 0 AND NOT sub_force_text_transfer;
+            SELECT 'publication', NULL, 'pglogical', format('Subscription %I may receive the table. ' || advice, sub_name, widened)
+            FROM pglogical.subscription WHERE widened IS NOT NULL AND NOT sub_force_text_transfer;
     END IF;
 END
 $$;

@@ -1,6 +1,6 @@
 
 -- The catalogs in the shape that an adoption asks about.  The core has more such views, in
--- snowflake_internal: relation, attribute, link, column_sequence and integer_type.
+-- snowflake_internal: relation, attribute, link, column_sequence, integer_type and holding_type.
 --
 -- A superuser owns these views, so none may be writable, whatever is granted on it.  Each has a join,
 -- which makes a view read-only.
@@ -10,13 +10,17 @@ CREATE VIEW snowflake_adopt.column_default AS
     FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum);
 COMMENT ON VIEW snowflake_adopt.column_default IS 'the text of each default';
 
-CREATE VIEW snowflake_adopt.holding_type AS
-    SELECT type, narrow, 'int8'::regtype AS wide_type FROM integer_type
-    UNION ALL
-    SELECT t.oid, narrow, 'int8[]'::regtype
-    FROM integer_type JOIN pg_type element ON element.oid = type
-        JOIN pg_type t ON coalesce(nullif(t.typbasetype, 0), t.oid) = element.typarray;
-COMMENT ON VIEW snowflake_adopt.holding_type IS 'the types that can hold keys: integers, and arrays of them';
+-- Comments are taken out of the body, as a name in one means nothing.
+CREATE VIEW snowflake_adopt.user_function AS
+    SELECT p.oid AS function, p.oid::regprocedure::text AS signature, lanname, prosqlbody IS NOT NULL AS is_parsed,
+        regexp_replace(coalesce(pg_get_function_sqlbody(p.oid), prosrc),
+            E'(''[^'']*'')|--[^\n]*|/[*]([^*]|[*]+[^*/])*[*]+/', E'\\1 ', 'g') AS body,
+        proowner, prorettype, coalesce(proallargtypes, proargtypes) || prorettype AS types
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+    WHERE lanname NOT IN ('c', 'internal')
+        AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'));
+COMMENT ON VIEW snowflake_adopt.user_function IS 'the functions whose source users wrote';
 
 -- A use of a row type counts as a use of its relation.  A view stands for its rules, and a column
 -- for its default.

@@ -113,6 +113,14 @@ become_owner_of(Oid relid, int security)
 	return become_unchecked(checked_role(checked_owner(relid)), security);
 }
 
+/* It holds until leave_owner(). */
+void
+use_search_path(text *path)
+{
+	(void) set_config_option("search_path", text_to_cstring(path), PGC_USERSET,
+							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
 /* After an error, the rollback does this. */
 void
 leave_owner(const Caller *caller)

@@ -24,6 +24,7 @@ extern void lock_own_relation(Oid relid, LOCKMODE mode);
 extern Caller become_unchecked(Oid role, int security);
 extern Caller become_role(Oid role);
 extern Caller become_owner_of(Oid relid, int security);
+extern void use_search_path(text *path);
 extern void leave_owner(const Caller *caller);
 
 #endif /* SNOWFLAKE_ADOPT_OWNER_H */
