@@ -32,6 +32,7 @@ SCRIPT_PARTS = \
 	src/offline/arguments.sql \
 	src/offline/columns.sql \
 	src/offline/locks.sql \
+	src/offline/lock_table.sql \
 	src/offline/plan.sql \
 	src/offline/keys.sql \
 	src/offline/sequences.sql \

@@ -42,15 +42,15 @@ CREATE STATISTICS transfer_stats ON payer, payee FROM transfer;
 
 -- A dry run changes nothing, and says what the real run then says.
 CREATE TABLE adopt_log.before AS TABLE columns;
-CREATE TABLE adopt_log.dry AS
-    SELECT * FROM snowflake_adopt('account', 'id', 7, dry_run => true) WITH ORDINALITY;
+CREATE TABLE adopt_log.dry AS SELECT *, row_number() OVER () AS ordinality
+    FROM snowflake_adopt('account', 'id', 7, dry_run => true) WHERE kind NOT IN ('online', 'javascript');
 TABLE columns EXCEPT TABLE adopt_log.before;
 SELECT pinned FROM snowflake_status;
 CREATE TABLE adopt_log.wet AS SELECT * FROM snowflake_adopt('account', 'id', 7) WITH ORDINALITY;
 SELECT pinned FROM snowflake_status;
 SELECT kind FROM adopt_log.dry FULL JOIN adopt_log.wet USING (ordinality, kind, detail)
     WHERE dry.object IS DISTINCT FROM wet.object AND kind <> 'first_id';
-SELECT kind, object, detail FROM adopt_log.wet WHERE kind <> 'first_id' ORDER BY ordinality;
+SELECT kind, object, detail FROM adopt_log.wet WHERE kind NOT IN ('first_id', 'summary') ORDER BY ordinality;
 TABLE columns;
 :rewrites;
 

@@ -30,7 +30,7 @@ DROP RULE keep ON author;
 
 CREATE TABLE elsewhere.dry AS SELECT * FROM snowflake_adopt_all('adopt', 1, '{loan.author}', dry_run => true);
 CREATE TABLE elsewhere.wet AS SELECT * FROM snowflake_adopt_all('adopt', 1, '{loan.author}');
-SELECT kind FROM (TABLE elsewhere.dry EXCEPT TABLE elsewhere.wet) d WHERE kind <> 'first_id';
+SELECT kind FROM (TABLE elsewhere.dry EXCEPT TABLE elsewhere.wet) d WHERE kind NOT IN ('first_id', 'javascript', 'online');
 SELECT kind, object FROM elsewhere.wet WHERE kind IN ('widen', 'default', 'view');
 SELECT * FROM elsewhere.wet WHERE kind IN ('rewrite', 'skipped');
 
@@ -40,5 +40,39 @@ SELECT snowflake_machine(id), snowflake_machine(author) FROM shelf;
 -- Keys that get IDs already keep their machine id.
 SELECT kind, object FROM snowflake_adopt_all('adopt');
 
-DROP SCHEMA adopt, elsewhere CASCADE;
+-- References without foreign keys, and "skip"
+CREATE SCHEMA loose;
+SET search_path = loose, public;
+CREATE TABLE users (id serial PRIMARY KEY, "managerId" smallint, age integer);
+CREATE TABLE statuses (id serial PRIMARY KEY);
+CREATE TABLE tokens (id uuid PRIMARY KEY, userid integer, id_client integer, valid smallint);
+CREATE TABLE tasks (id serial PRIMARY KEY, author_id integer, status_id integer REFERENCES statuses,
+    watcher_ids integer[] CHECK (cardinality(watcher_ids) < 9), voters smallint[] DEFAULT '{}', scores integer[], vendor_id integer);
+CREATE INDEX ON tasks USING gin (watcher_ids);
+CREATE VIEW watchers AS SELECT unnest(watcher_ids) AS id FROM tasks;
+INSERT INTO tasks (watcher_ids, voters) VALUES ('{1, NULL}', '{{2}, {3}}');
+
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt_all('loose', 1, skip => NULL) $$);
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt_all('loose', 1, skip => '{tasks.nothing}') $$);
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt_all('loose', 1, skip => '{tasks.status_id}') $$);
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt_all('loose', 1, also => '{tokens.id}') $$);
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt('tasks', 'voters', 1) $$);
+CREATE INDEX first_voter ON tasks ((voters[1]::integer));
+SELECT outcome($$ SELECT count(*) FROM snowflake_adopt_all('loose', 1, also => '{tasks.voters}') $$);
+DROP INDEX first_voter;
+
+-- The check knows the same references.
+SELECT count(*) > 0 FROM snowflake_adopt('users', 'id', 1);
+SELECT object FROM snowflake_check() WHERE kind = 'similar';
+SELECT kind, object FROM snowflake_adopt_all('loose', 1, also => '{tasks.voters}',
+    skip => ARRAY['statuses.id', ' Tasks . VENDOR_ID ', 'tokens.id'])
+WHERE kind IN ('guess', 'remains', 'skipped', 'similar', 'widen', 'default');
+SELECT object FROM snowflake_check() WHERE kind IN ('similar', 'narrow');
+SELECT watcher_ids, voters FROM tasks;
+WITH u AS (INSERT INTO users DEFAULT VALUES RETURNING id)
+    INSERT INTO tasks (author_id, watcher_ids, voters) SELECT id, ARRAY[id], ARRAY[id] FROM u;
+SELECT count(*) FROM watchers JOIN users USING (id);
+INSERT INTO statuses DEFAULT VALUES RETURNING id;
+
+DROP SCHEMA adopt, elsewhere, loose CASCADE;
 SELECT snowflake_reset();

@@ -16,15 +16,19 @@ CREATE FUNCTION draw() RETURNS bigint LANGUAGE sql AS $$ SELECT nextval('categor
 CREATE FUNCTION draw_atomic() RETURNS bigint RETURN nextval('categories_id_seq');
 SELECT object, detail FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'sequence';
 
--- Similar names; none in "unlike" should be listed.
+-- One sequence for several keys
+CREATE TABLE brand (id integer PRIMARY KEY DEFAULT nextval('categories_id_seq'));
+SELECT detail FROM snowflake_adopt_all('adopt', 1, dry_run => true) WHERE (kind, object) = ('sequence', 'adopt.categories_id_seq');
+DROP TABLE brand;
+
+-- Names of references; none in "unlike" should be listed.
 CREATE DOMAIN small AS integer;
 CREATE TABLE alike (category_id integer, "parentCategoryId" smallint, categories_id small,
-    categoryid integer, zip_code integer);
-CREATE TABLE unlike (id integer, category_id bigint, subcategory_id integer, category_count integer,
+    categoryid integer, author_id integer, editor_ids integer[], user_id integer);
+CREATE TABLE users (id serial PRIMARY KEY);
+CREATE TABLE unlike (id integer, category_id bigint, paid integer, grid integer[], category_count integer,
     old_category_id text, barcode integer);
-SELECT object FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'similar';
-SELECT object, detail FROM snowflake_adopt('categories', 'code', 1,
-    '{alike.category_id, alike.categories_id, alike.categoryid}', true) WHERE kind = 'similar';
+SELECT object, detail FROM snowflake_adopt('categories', 'id', 1, '{alike.category_id}', true) WHERE kind = 'similar';
 
 -- Functions; none named ok_* should be listed.
 CREATE FUNCTION by_argument(integer) RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM Categories WHERE id = $1';
@@ -35,6 +39,7 @@ CREATE FUNCTION by_standard_body(n integer) RETURNS bigint RETURN (SELECT count(
 CREATE PROCEDURE by_variable() LANGUAGE plpgsql AS 'DECLARE n int; BEGIN SELECT id INTO n FROM categories; END';
 CREATE FUNCTION ok_wide(bigint) RETURNS bigint LANGUAGE sql AS 'SELECT id FROM categories WHERE id = $1';
 CREATE FUNCTION ok_other(integer) RETURNS integer LANGUAGE sql AS 'SELECT $1 AS categories_seen';
+CREATE FUNCTION ok_comment(integer) RETURNS integer LANGUAGE sql AS 'SELECT /* categories */ $1 -- product';
 SELECT object, detail FROM snowflake_adopt('categories', 'id', 1, dry_run => true) WHERE kind = 'function';
 
 -- Indexes of partitions
@@ -50,7 +55,7 @@ CREATE FUNCTION set_key() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := d
 CREATE TRIGGER set_key BEFORE INSERT ON categories FOR EACH ROW EXECUTE FUNCTION set_key();
 CREATE TRIGGER too_late AFTER INSERT ON categories FOR EACH ROW EXECUTE FUNCTION set_key();
 CREATE PUBLICATION adopt_publication FOR TABLE product, tag;
-SELECT * FROM snowflake_adopt('categories', 'id', 1) WHERE kind IN ('trigger', 'publication');
+SELECT * FROM snowflake_adopt('categories', 'id', 1) WHERE kind IN ('trigger', 'publication') OR object IN ('adopt.set_key()', 'plpgsql_check');
 
 -- The old sequence still serves the others.
 INSERT INTO tag DEFAULT VALUES RETURNING id;

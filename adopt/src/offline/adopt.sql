@@ -132,7 +132,10 @@ BEGIN
             || ARRAY(SELECT adopt_schema_steps($1, $4, $5, $3))
             || ARRAY(SELECT ('online', NULL, object, description)::adopt_step FROM online_blockers($1) WHERE $6) $q$,
         plan, columns, machine_id, path, schema, skip, dry_run);
-    rows := ARRAY(SELECT adopt_report(plan || ARRAY(SELECT adopt_summary(columns)), dry_run));
+
+    -- After a real run, it is too late to choose a layout.
+    rows := ARRAY(SELECT r FROM adopt_report(plan || ARRAY(SELECT adopt_summary(columns)), dry_run) r
+                  WHERE r.kind <> 'javascript' OR dry_run OR widen_only);
     IF NOT dry_run THEN
         PERFORM adopt_refuse(columns, plan);
         PERFORM adopt_run(plan, path);

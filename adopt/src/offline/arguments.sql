@@ -13,7 +13,8 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_require IS 'refuses a null argument';
 
 CREATE FUNCTION snowflake_adopt.adopt_check_column(tbl oid, col name, argument text, hint_if_missing text)
     RETURNS smallint
-    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET jit = off SET enable_seqscan = off AS $$
 DECLARE
     c record;
 BEGIN
@@ -31,8 +32,8 @@ BEGIN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of relation "%s" does not exist', col, c.relname),
             HINT = hint_if_missing;
-    ELSIF argument = 'col' AND c.atttypid NOT IN (SELECT type FROM integer_type)
-        OR argument = 'also' AND c.atttypid NOT IN (SELECT type FROM holding_type)
+    ELSIF argument <> 'skip' AND NOT EXISTS (SELECT FROM integer_type WHERE type = c.atttypid)
+        AND (argument = 'col' OR NOT EXISTS (SELECT FROM holding_type WHERE type = c.atttypid))
     THEN
         RAISE datatype_mismatch USING
             MESSAGE = format('column "%s" of relation "%s" is of type %s', col, c.relname, c.atttypid::regtype),

@@ -200,10 +200,7 @@ CREATE FUNCTION snowflake_adopt.adopt_blockers(columns snowflake_adopt.id_column
     SELECT 'blocker', NULL, object, description
     FROM (SELECT * FROM adopt_table_blockers(columns)
           UNION SELECT * FROM adopt_column_blockers(columns)
-          UNION SELECT * FROM adopt_dependant_blockers(columns)
-          UNION SELECT 'max_locks_per_transaction', format('The adoption takes about %s locks, but the server has only %s '
-                    'for all its sessions. Raise the setting to %s here and on each standby, and restart.', needed, room, setting)
-                FROM adopt_lock_budget(columns) WHERE needed > room) AS found
+          UNION SELECT * FROM adopt_dependant_blockers(columns)) AS found
     WHERE object IS NOT NULL
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_blockers IS 'all blockers that the catalogs show';

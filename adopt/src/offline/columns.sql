@@ -67,10 +67,12 @@ CREATE FUNCTION snowflake_adopt.adopt_switches(columns snowflake_adopt.id_column
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_switches IS 'are keys to get IDs, and not only to be widened?';
 
--- "owner" is the table whose key owns the sequence, if any does.
+-- "owner" is the table whose key owns the sequence, if any does.  The catalogs' statistics are often
+-- stale after many tables are made, and each lookup would then be a scan.
 CREATE FUNCTION snowflake_adopt.adopt_sequences(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, relname name, tbl text, owned boolean, owner oid, is_identity boolean)
-    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET jit = off SET enable_seqscan = off AS $$
     SELECT s.rel, s.relname, s.tbl, s.owned, max(c.rel) FILTER (WHERE is_owner), bool_or(is_identity)
     FROM unnest(columns) c, LATERAL (
         SELECT * FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum)

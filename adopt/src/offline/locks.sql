@@ -49,35 +49,6 @@ CREATE FUNCTION snowflake_adopt.adopt_locks(columns snowflake_adopt.id_column[])
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_locks IS 'the locks that a plan needs';
 
--- The commands also lock each object that they make or drop, until the transaction ends.  The weights are
--- those that pg_locks shows.  All sessions share one table of locks, so filling it would stop others too.
-CREATE FUNCTION snowflake_adopt.adopt_lock_budget(columns snowflake_adopt.id_column[],
-        OUT needed bigint, OUT room bigint, OUT setting bigint)
-    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
-    WITH narrow AS (
-        SELECT rel, array_agg(attnum) AS numbers FROM unnest(columns) WHERE narrow GROUP BY rel
-    ), part(locks) AS (
-        SELECT 1 FROM adopt_locks(columns)
-        UNION ALL
-        SELECT CASE reltoastrelid WHEN 0 THEN 3 ELSE 7 END FROM narrow JOIN pg_class c ON c.oid = rel WHERE relkind = 'r'
-        UNION ALL
-        SELECT CASE WHEN indkey::int2[] && numbers THEN 2 ELSE 1 END FROM narrow JOIN pg_index ON indrelid = rel
-        UNION ALL
-        SELECT CASE contype WHEN 'f' THEN 5 ELSE 1 END FROM narrow JOIN pg_constraint ON conrelid = rel WHERE conkey && numbers
-        UNION ALL
-        SELECT 1 FROM unnest(columns) WHERE old_default IS NOT NULL AND (narrow OR needs_default)
-        UNION ALL
-        SELECT 4 FROM adopt_views(columns)
-    ), server(sessions, each_has) AS (
-        SELECT current_setting('max_connections')::bigint + current_setting('max_prepared_transactions')::bigint,
-            current_setting('max_locks_per_transaction')::bigint
-    )
-    SELECT needed, sessions * each_has, each_has + (needed + sessions - 1) / sessions
-    FROM (SELECT coalesce(sum(locks), 0) FROM part) AS total(needed), server
-$$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_lock_budget
-    IS 'about how many locks a plan takes, how many the server has, and the setting that would make room';
-
 CREATE FUNCTION snowflake_adopt.adopt_lock_one(rel oid, mode text, deadline timestamptz) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_adopt_lock_one' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.adopt_lock_one IS 'locks a relation, or fails at the deadline';

@@ -92,6 +92,7 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
         SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path) WHERE adopt_switches(columns)
         UNION ALL SELECT *, NULL FROM adopt_widening_steps(columns, path) WHERE NOT adopt_switches(columns)
         UNION ALL SELECT *, NULL FROM adopt_blockers(columns)
+        UNION ALL SELECT *, NULL FROM adopt_lock_table_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_probe_views(columns)
         UNION ALL SELECT *, NULL FROM adopt_citus_steps(columns, machine_id)
         UNION ALL SELECT *, NULL FROM adopt_timescale_steps(columns)
