@@ -38,6 +38,9 @@ SELECT count(*), count(c.oid) FROM files LEFT JOIN pg_class c USING (oid, relfil
 INSERT INTO a DEFAULT VALUES RETURNING snowflake_machine(id);
 INSERT INTO b (a) SELECT max(id) FROM a RETURNING snowflake_machine(id), snowflake_machine(a);
 
+-- A script that names the retired sequence fails.
+SELECT left(outcome($$ SELECT setval('a_id_seq', max(id)) FROM a $$), 5);
+
 -- A key that gets IDs keeps them.
 SELECT kind FROM snowflake_adopt('a', 'id', 2, widen_only => true);
 INSERT INTO a DEFAULT VALUES RETURNING snowflake_machine(id);

@@ -63,11 +63,19 @@ SQL
 
 	$node->sql(<<'SQL', user => 'owner');
 DROP FUNCTION by_query, by_type, by_row;
-CREATE FUNCTION qualified() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM count_up(name, id) FROM public.artist; END';
+CREATE VIEW names AS TABLE artist;
+CREATE FUNCTION past_by_schema() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM count_up(name, id) FROM public."artist"; END';
+CREATE FUNCTION past_by_view() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM count_up(name, id) FROM names; END';
+CREATE FUNCTION past_by_path() RETURNS void LANGUAGE plpgsql SET search_path = public, pg_temp AS
+    'BEGIN PERFORM count_up(name, id) FROM artist; END';
 SQL
-	like($node->messages($adopt), qr/55000: .*qualified\(\): .*count_up\(text, bigint\)/s,
-		'a function that names the schema stops the real run at its end');
-	is($node->sql(q{SELECT pg_typeof(max(id)), (SELECT pinned FROM snowflake_status) FROM artist}), 'integer|f', '... with no change');
+	is($node->sql($dry_run), join(', ', map { "function public.past_by_$_()" } qw(path schema view)),
+		'a dry run names the functions that it cannot prove');
+	$error = qr/55000: .*past_by_path.*past_by_schema.*past_by_view.*count_up\(text, bigint\)/s;
+	like($node->messages($adopt), $error, '... and they stop a real run at its end');
+	like($node->messages(q{CALL snowflake_adopt_online('artist', 'id')}), $error, '... and the switch of a job');
+	$node->sql(q{CALL snowflake_abandon_adoption('artist')});
+	is($node->sql(q{SELECT pg_typeof(max(id)), count(*) FROM artist}), 'integer|0', '... with no change');
 
 	# The planner calls an immutable function of constants.
 	my $spy = <<'SQL';
@@ -76,7 +84,7 @@ CREATE FUNCTION %1$s_spy() RETURNS integer IMMUTABLE LANGUAGE plpgsql AS $$
 CREATE FUNCTION %1$s_spied() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM %1$s_spy() FROM artist; END';
 SQL
 	$node->sql(sprintf($spy, $_), user => $_) for qw(owner other);
-	$node->sql('DROP FUNCTION qualified');
+	$node->sql('DROP FUNCTION past_by_schema, past_by_view, past_by_path');
 	my %ran = map { $_ => 1 } $node->messages($adopt) =~ /(\w+ ran as \w+)/g;
 	is(join(', ', keys %ran), 'owner ran as owner', 'code runs only as the owner who wrote it');
 	is($node->sqlstate('SELECT upsert(); INSERT INTO album SELECT 1, max(id) FROM artist'), 'success', 'the mended schema works');

@@ -6,8 +6,8 @@
 -- change, and an error that is new is a blocker.
 --
 -- The change is tried on empty temporary tables, which hide the real ones by having their names.  A
--- function that names a table with its schema does not see them.  So snowflake_adopt() checks once more
--- when the real tables are wide, and fails rather than commit a function that no longer works.
+-- function does not see them through a view, a schema's name or a search_path of its own.  Such a one
+-- is checked once more when the real tables are wide, and the adoption fails rather than commit.
 
 CREATE FUNCTION snowflake_adopt.adopt_check_function(checker oid, role oid, function oid, rel oid, path text) RETURNS text[]
     AS 'MODULE_PATHNAME', 'snowflake_adopt_check_function' LANGUAGE C STRICT;
@@ -24,7 +24,8 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_checker IS 'the function of plpgsql_ch
 CREATE TYPE snowflake_adopt.function_use AS (
     function oid,
     rel oid,        -- a trigger's table, or 0
-    role oid        -- as whom to check it, or NULL if the caller cannot
+    role oid,       -- as whom to check it, or NULL if the caller cannot
+    goes_past boolean   -- may reach the real tables past the temporary ones
 );
 COMMENT ON TYPE snowflake_adopt.function_use IS 'a function that may meet a widened column';
 
@@ -34,19 +35,25 @@ CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_c
     RETURNS SETOF snowflake_adopt.function_use
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH changed AS MATERIALIZED (
-        SELECT DISTINCT rel, relname, relowner FROM unnest(columns) JOIN relation USING (rel) WHERE narrow
+        SELECT DISTINCT rel, relname, relnamespace, relowner FROM unnest(columns) JOIN relation USING (rel) WHERE narrow
+    ), pattern(tables, qualified, views) AS MATERIALIZED (
+        SELECT (SELECT adopt_word(VARIADIC array_agg(relname::text)) FROM changed),
+            (SELECT adopt_word(VARIADIC array_agg(nspname || dot || relname))
+             FROM changed JOIN pg_namespace n ON n.oid = relnamespace, unnest(ARRAY['.', '."', '".', '"."']) AS dot),
+            (SELECT adopt_word(VARIADIC array_agg(relname::text)) FROM adopt_views(columns) JOIN relation USING (rel))
     ), routine AS MATERIALIZED (
-        SELECT *, body ~ (SELECT adopt_word(VARIADIC array_agg(relname::text)) FROM changed) AS mentions_table
-        FROM user_function
-    ), use(function, lanname, rel, role) AS (
-        SELECT function, lanname, rel, relowner
+        SELECT f.*, body ~ tables OR body ~ views AS mentions_table,
+            body ~ views OR body ~ tables AND (body ~ qualified OR proconfig::text ~ 'search_path') AS goes_past
+        FROM user_function f JOIN pg_proc p ON p.oid = function, pattern
+    ), use(function, lanname, goes_past, rel, role) AS (
+        SELECT function, lanname, goes_past, rel, relowner
         FROM routine JOIN pg_trigger ON tgfoid = function JOIN relation ON rel = tgrelid
         WHERE tgparentid = 0 AND (mentions_table OR rel IN (SELECT rel FROM changed))
         UNION
-        SELECT function, lanname, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
+        SELECT function, lanname, goes_past, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
         FROM routine WHERE mentions_table AND prorettype <> 'trigger'::regtype
     )
-    SELECT function, rel, CASE WHEN lanname = 'plpgsql' AND adopt_may_become(me.oid, role) THEN role END
+    SELECT function, rel, CASE WHEN lanname = 'plpgsql' AND adopt_may_become(me.oid, role) THEN role END, goes_past IS TRUE
     FROM use JOIN pg_roles me ON rolname = current_user
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_function_uses IS 'the functions that name a narrow table, or are its triggers';
@@ -66,7 +73,7 @@ CREATE FUNCTION snowflake_adopt.adopt_broken_functions(uses snowflake_adopt.func
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT DISTINCT 'blocker', NULL, function::regprocedure::text,
         format('With wide columns, the function fails %s. Make it, or what it calls, take a bigint.', message)
-    FROM adopt_function_errors(uses, path) WHERE place <> ALL (known)
+    FROM adopt_function_errors(uses, path) WHERE place <> ALL (known) ORDER BY 3, 4
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_broken_functions IS 'the errors that are at none of the known places';
 
@@ -98,7 +105,7 @@ BEGIN
     LOOP
         EXECUTE format('CREATE TABLE %s (LIKE %s)', t.stand_in, t.tbl);
         widen := widen || format('ALTER TABLE %s %s', t.stand_in, t.changes);
-        uses := ARRAY(SELECT (function, CASE rel WHEN t.rel THEN t.stand_in::regclass ELSE rel END, role)::function_use
+        uses := ARRAY(SELECT (function, CASE rel WHEN t.rel THEN t.stand_in::regclass ELSE rel END, role, false)::function_use
                       FROM unnest(uses));
     END LOOP;
 
@@ -118,25 +125,28 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_try_functions IS 'checks functions against wide stand-ins, and leaves no trace';
 
-CREATE FUNCTION snowflake_adopt.adopt_function_steps(columns snowflake_adopt.id_column[], path text)
+CREATE FUNCTION snowflake_adopt.adopt_function_steps(columns snowflake_adopt.id_column[], path text, notices boolean)
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     uses function_use[] := ARRAY(SELECT adopt_function_uses(columns));
     checked function_use[] := ARRAY(
         SELECT u FROM unnest(uses) u WHERE role IS NOT NULL AND has_function_privilege(role, (SELECT adopt_checker()), 'EXECUTE'));
+    late function_use[] := ARRAY(SELECT u FROM unnest(checked) u WHERE goes_past);
     blockers adopt_step[];
     unproven oid[];
 BEGIN
-    IF checked <> '{}' THEN
-        SELECT * INTO blockers, unproven FROM adopt_try_functions(columns, checked, path);
-        RETURN QUERY
-            SELECT * FROM unnest(blockers)
-            UNION ALL
-            SELECT 'verify', format('SELECT snowflake_adopt.adopt_verify_functions(%L, %L, %L)',
-                checked, ARRAY(SELECT place FROM adopt_function_errors(checked, path)), path), NULL, NULL;
+    RETURN QUERY
+        SELECT 'verify', format('SELECT snowflake_adopt.adopt_verify_functions(%L, %L, %L)',
+            late, ARRAY(SELECT place FROM adopt_function_errors(late, path)), path), NULL, NULL
+        WHERE late <> '{}';
+    IF NOT notices THEN
+        RETURN;
     END IF;
 
+    IF checked <> '{}' THEN
+        SELECT * INTO blockers, unproven FROM adopt_try_functions(columns, checked, path);
+    END IF;
     RETURN QUERY
         WITH suspect AS (
             SELECT DISTINCT signature, mention
@@ -147,6 +157,12 @@ BEGIN
         SELECT 'function', NULL, signature,
             format('The trigger function mentions %s, and fails if it passes that where an integer is needed.', mention)
         FROM suspect
+        UNION ALL
+        SELECT * FROM unnest(blockers)
+        UNION ALL
+        SELECT DISTINCT 'function', NULL, function::regprocedure::text,
+            'The function can be checked fully only at the end of a real run, which fails if it no longer works.'
+        FROM unnest(late)
         UNION ALL
         SELECT 'function', NULL, 'plpgsql_check', CASE WHEN adopt_checker() IS NULL
             THEN 'For proof that PL/pgSQL functions work with wide columns, install this extension, '

@@ -100,7 +100,7 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
         UNION ALL SELECT *, NULL FROM adopt_pglogical_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_table_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_cache_steps(columns)
-        UNION ALL SELECT *, NULL FROM adopt_function_steps(columns, path) WHERE notices
+        UNION ALL SELECT *, NULL FROM adopt_function_steps(columns, path, notices)
         UNION ALL SELECT *, NULL FROM adopt_notices(columns) WHERE notices
         UNION ALL SELECT * FROM adopt_view_steps(columns) WITH ORDINALITY
     ), plan AS (
