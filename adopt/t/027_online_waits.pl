@@ -61,6 +61,40 @@ $holder->query_safe('COMMIT');
 $node->sql($abandon);
 is($node->leftovers, '', 'abandoning ends once the reader has');
 
+# A dump has listed the work tables, but not locked them, when a step is about to commit their end.
+$node->sql(<<'SQL');
+CREATE FUNCTION test.gate() RETURNS event_trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(2) FROM pg_event_trigger_dropped_objects()
+    WHERE object_type = 'table' AND object_name ~ nullif(current_setting('test.gate_at', true), '');
+END $$;
+CREATE EVENT TRIGGER gate ON sql_drop EXECUTE FUNCTION test.gate();
+SQL
+for my $case ([ $ADOPT, 'log' ], [ $ADOPT, 'job' ], [ $abandon, 'copy' ])
+{
+	my ($call, $kind) = @$case;
+	my @pg_dump = (qw(env -u PGAPPNAME pg_dump -j2 -Fd -f), $node->basedir . "/dump_$kind", $node->connstr('postgres'));
+
+	$node->open_shop(20);
+	$node->stop_at($MIRRORING);
+	$holder->query_safe('SELECT pg_advisory_lock(2)');
+	$job = $node->spawn("SET test.gate_at = 'snowflake_$kind'; $call", \$out, \$err);
+	$node->await_wait('advisory');
+	my $dump = IPC::Run::start(\@pg_dump, '2>', \my $dump_err);
+	$node->await("SELECT count(*) = 1 FROM pg_stat_activity WHERE application_name = 'pg_dump' AND wait_event_type = 'Lock'");
+	$holder->query_safe('SELECT pg_advisory_unlock(2)');
+	$_->finish for $dump, $job;
+	is($dump_err, '', "pg_dump -j2 begins while the $kind table is dropped");
+	is($node->leftovers, '', 'and the call ends after it');
+}
+$node->sql('DROP FUNCTION test.gate CASCADE');
+
+$node->open_shop(20);
+$holder->query_safe('SET application_name = pg_dump');
+like($node->messages("SET lock_timeout = 200; $ADOPT"), qr/55P03: .*\nDETAIL:  It is held by process $pid/,
+	'a dump that has no lock yet is waited for, and named');
+$holder->query_safe('RESET application_name');
+
 # The table is never free: transactions overlap, and each takes longer than deadlock_timeout.
 $node->open_shop(20);
 my $slow = IPC::Run::start(

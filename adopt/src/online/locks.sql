@@ -18,6 +18,15 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_lock_job IS 'waits for the step that another session is taking';
 
+-- pg_dump lists the tables before it locks them, and fails if a work table has gone in between.  No lock
+-- shows that moment, so a dump counts as a holder from when it connects, against any step that may drop one.
+CREATE FUNCTION snowflake_adopt.online_dumps() RETURNS SETOF integer
+    LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    SELECT pg_stat_clear_snapshot();
+    SELECT pid FROM pg_stat_activity WHERE application_name = 'pg_dump' AND datname = current_database() AND pid <> pg_backend_pid();
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_dumps IS 'the processes that dump this database';
+
 -- Whoever comes after a request for a strong lock must wait, and a worker of pg_dump even fails.  So
 -- we first watch the present readers and writers end, which holds up nobody.  VACUUM is not watched,
 -- as it gives way only to a request.
@@ -32,6 +41,8 @@ BEGIN
     LOOP
         SELECT array_agg(transaction), min(rel) INTO watched, busy
         FROM adopt_holders(locks) WHERE reads_or_writes AND coalesce(transaction = ANY (watched), true);
+        watched := coalesce(watched, '{}');
+        busy := coalesce(busy, (SELECT min(rel) FROM unnest(locks), online_dumps() WHERE mode = 'AccessExclusiveLock'));
         EXIT WHEN busy IS NULL OR clock_timestamp() >= started + patience;
         PERFORM pg_sleep_for(greatest('1 ms', (clock_timestamp() - started) / 10));
     END LOOP;
@@ -65,6 +76,8 @@ BEGIN
 
     call.is_waiting := busy IS NOT NULL;
     IF NOT call.is_waiting THEN
+        call.may_drop := call.may_drop OR EXISTS (SELECT FROM unnest(locks) WHERE mode = 'AccessExclusiveLock');
+
         -- Catching up goes on between the tries for a stronger lock, and does not end that wait.
         IF call.busy = ANY (locks) THEN
             SELECT NULL, NULL, NULL INTO call.busy, call.patience, call.waiting_since;
@@ -74,7 +87,8 @@ BEGIN
 
     call.busy := l FROM unnest(locks) l WHERE rel = busy ORDER BY mode <> 'AccessExclusiveLock' LIMIT 1;
     call.holders := string_agg(DISTINCT coalesce('process ' || pid, 'a prepared transaction'), ', ')
-        FROM adopt_holders(ARRAY[call.busy]);
+        FROM (SELECT pid FROM adopt_holders(ARRAY[call.busy])
+              UNION SELECT online_dumps() WHERE (call.busy).mode = 'AccessExclusiveLock') AS holder;
     call.patience := least(patience * 2, '3 s');
     call.waiting_since := coalesce(call.waiting_since, started);
 

@@ -80,7 +80,9 @@ CREATE TYPE snowflake_adopt.online_call AS (
     holders text,
     patience interval,
     waiting_since timestamptz,
-    failure text,               -- the error for which the job is being abandoned
+    may_drop boolean,           -- this step holds locks with which it can drop a work table
+    abandons boolean,
+    failure text,               -- the error for which it does, if any
     activity text,              -- what was last reported
     noticed_at timestamptz      -- when the caller was last told
 );

@@ -74,7 +74,7 @@ BEGIN
             -- As the job's owner, so that online_execute and online_rows refuse any other role's table.
             PERFORM online_rows(call.job, format('SELECT online_work_on_copy(%s, $1)', call.job::oid), task);
         EXCEPTION WHEN disk_full THEN
-            call.failure := SQLERRM;
+            SELECT true, SQLERRM INTO call.abandons, call.failure;
         WHEN undefined_function OR undefined_table OR undefined_object THEN
             GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
             RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM,
@@ -130,26 +130,30 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_step IS 'one transaction of an online adoption';
 
--- While the copies filled the disk, the application could not write either.  So such a job is
--- abandoned, and fails only when that has committed.
-CREATE FUNCTION snowflake_adopt.online_next(INOUT call snowflake_adopt.online_call)
+CREATE FUNCTION snowflake_adopt.online_next(call snowflake_adopt.online_call) RETURNS snowflake_adopt.online_call
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+DECLARE
+    after online_call;
 BEGIN
-    IF call.failure IS NULL THEN
-        call := online_step(call);
-    ELSIF call.job IS NOT NULL THEN
-        call := online_abandon_step(call);
-        IF call.done THEN
-            SELECT NULL, NULL INTO call.job, call.done;
-        END IF;
-    ELSE
+    -- While the copies filled the disk, the application could not write either.  So such a job is
+    -- abandoned, and fails only when that has committed.
+    IF call.done THEN
         RAISE disk_full USING MESSAGE = call.failure,
             DETAIL = 'The job has been abandoned, to give its space back.',
             HINT = 'Make room for a second copy of the tables and their indexes, and call again.';
     END IF;
+
+    call.may_drop := false;
+    after := CASE WHEN call.abandons THEN online_abandon_step(call) ELSE online_step(call) END;
+    IF after.may_drop AND EXISTS (SELECT FROM online_dumps()) THEN
+        RAISE SQLSTATE 'SF000';     -- a dump has begun meanwhile, so take the step again after it
+    END IF;
+    RETURN after;
+EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    RETURN call;
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_next IS 'the next step of a job, or of giving it up for lack of space';
+COMMENT ON FUNCTION snowflake_adopt.online_next IS 'the next step of running or abandoning a job';
 
 -- A procedure that commits cannot have a SET clause, so all names are qualified.
 CREATE PROCEDURE @extschema@.snowflake_adopt_online(tbl regclass, col name, machine_id integer DEFAULT NULL,
@@ -167,7 +171,7 @@ BEGIN
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
         this := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_next($1)', this, this);
-        EXIT WHEN this.done;
+        EXIT WHEN this.done AND this.failure IS NULL;
     END LOOP;
 END
 $$;

@@ -62,10 +62,11 @@ DECLARE
     this snowflake_adopt.online_call;
 BEGIN
     this.job := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_job_to_abandon($1)', this.job, tbl);
+    this.abandons := true;
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        this := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_abandon_step($1)', this, this);
+        this := snowflake_adopt.adopt_call('SELECT snowflake_adopt.online_next($1)', this, this);
         EXIT WHEN this.done;
     END LOOP;
 END
