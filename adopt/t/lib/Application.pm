@@ -281,7 +281,7 @@ sub adopt_all_ok
 	isnt($self->node->dump_text('app', '--schema-only'), $schema, 'the real run changes the schema');
 	note sprintf '%d tables, %d rows in the dry run, %d columns widened',
 	  $self->sql(q{SELECT count(*) FROM pg_tables WHERE tableowner = 'app'}),
-	  scalar(split /\n/, $dry_run), $were_narrow - $self->sql($narrow);
+	  scalar(() = $dry_run =~ /^\w+\|/mg), $were_narrow - $self->sql($narrow);
 	return $self->check_ok('after the adoption');
 }
 

@@ -329,6 +329,8 @@ sub _copies
 	$self->api(DELETE => "/projects/$name-copy.json");
 
 	my $old = $made->{old} or return;
+	$self->api(PUT => "/projects/$made->{project}.json",
+		{ project => { tracker_ids => [ $made->{tracker}, $old->{tracker} ] } });
 	$self->api(PUT => "/issues/$old->{issue}.json",
 		{ issue => { project_id => $made->{project}, parent_issue_id => $made->{issue} } });
 	$self->api(DELETE => "/users/$old->{user1}.json");
