@@ -28,7 +28,7 @@ is($node->sql($check, user => 'monitor'), '', 'an empty database is fine');
 $node->sql(<<'SQL');
 CREATE TABLE categories (id bigint PRIMARY KEY DEFAULT snowflake_id());
 CREATE TABLE posts (id snowflake PRIMARY KEY, category_id bigint REFERENCES categories, position int);
-CREATE TABLE tags (id serial PRIMARY KEY, table_id int, paid int);
+CREATE TABLE tags (id serial PRIMARY KEY, paid int);
 CREATE TABLE taggings (id bigserial PRIMARY KEY, tag_id int, post_id bigint, taggable_id bigint);
 CREATE TABLE fixed (id bigint DEFAULT snowflake_nextval(7));
 INSERT INTO categories DEFAULT VALUES;
@@ -71,9 +71,9 @@ CREATE TABLE p (ref int REFERENCES categories) PARTITION BY LIST (ref);
 CREATE TABLE p1 PARTITION OF p DEFAULT
 SQL
 
-finds('similar names', <<'SQL', map { "similar public.a.$_" } qw("parentPostId" author_id categoryid id_client tag_ids));
-CREATE TABLE a (author_id int, "parentPostId" smallint, categoryid int, id_client int, tag_ids int[],
-                paid int, grid int[], wide_id bigint, text_id text, own_id serial, other_post_id int REFERENCES tags)
+finds('similar names', <<'SQL', map { "similar public.a.$_" } qw("parentPostId" author_id categoryid id_client reader_ids));
+CREATE TABLE a (author_id int, "parentPostId" smallint, categoryid int, id_client int, reader_ids int[],
+                paid int, grid int[], tag_id int, wide_id bigint, text_id text, own_id serial, other_post_id int REFERENCES tags)
 SQL
 
 finds('a default that went back to a sequence', <<'SQL', map { "sequence public.$_.id" } qw(categories p posts));

@@ -87,13 +87,14 @@ CREATE FUNCTION snowflake_internal.guessed_references() RETURNS TABLE (rel oid, 
 $$;
 COMMENT ON FUNCTION snowflake_internal.guessed_references IS 'the narrow columns that are named like references';
 
+-- A name that points only to tables with sequences is no danger yet.
 CREATE FUNCTION snowflake_internal.check_names() RETURNS SETOF snowflake_internal.finding
     LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
     SELECT 'similar', col, format('The column is narrow, and named as if it held keys of %s. If it does, change it to bigint.',
         coalesce(min(key), 'any table'))
     FROM (SELECT col, unnest(coalesce(targets, '{0}')) AS rel FROM guessed_references()) AS guess
         LEFT JOIN (SELECT rel, col AS key FROM snowflake_key) AS known USING (rel)
-    WHERE EXISTS (TABLE snowflake_key) AND col NOT IN (SELECT object FROM check_references())
+    WHERE (key IS NOT NULL OR rel = 0) AND EXISTS (TABLE snowflake_key) AND col NOT IN (SELECT object FROM check_references())
     GROUP BY col
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_names IS 'narrow columns that look as if they held snowflake IDs';
