@@ -46,6 +46,10 @@ SET search_path = loose, public;
 CREATE TABLE users (id serial PRIMARY KEY, "managerId" smallint, age integer);
 CREATE TABLE statuses (id serial PRIMARY KEY);
 CREATE TABLE tokens (id uuid PRIMARY KEY, userid integer, id_client integer, valid smallint);
+CREATE SEQUENCE ticket_numbers;
+CREATE TABLE tickets (ticket_id integer PRIMARY KEY DEFAULT nextval('ticket_numbers'::text), task integer, tasks integer,
+    effectiveid integer, prepaid integer);
+CREATE TABLE status_notes (status integer PRIMARY KEY REFERENCES statuses);
 CREATE TABLE tasks (id serial PRIMARY KEY, author_id integer, status_id integer REFERENCES statuses,
     watcher_ids integer[] CHECK (cardinality(watcher_ids) < 9), voters smallint[] DEFAULT '{}', scores integer[], vendor_id integer);
 CREATE INDEX ON tasks USING gin (watcher_ids);
@@ -66,7 +70,7 @@ SELECT count(*) > 0 FROM snowflake_adopt('users', 'id', 1);
 SELECT object FROM snowflake_check() WHERE kind = 'similar';
 SELECT kind, object FROM snowflake_adopt_all('loose', 1, also => '{tasks.voters}',
     skip => ARRAY['statuses.id', ' Tasks . VENDOR_ID ', 'tokens.id'])
-WHERE kind IN ('guess', 'remains', 'skipped', 'similar', 'widen', 'default');
+WHERE kind IN ('sequence', 'guess', 'remains', 'skipped', 'similar', 'widen', 'default');
 SELECT object FROM snowflake_check() WHERE kind IN ('similar', 'narrow');
 SELECT watcher_ids, voters FROM tasks;
 WITH u AS (INSERT INTO users DEFAULT VALUES RETURNING id)

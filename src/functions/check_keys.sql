@@ -49,8 +49,8 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.check_references IS 'narrow columns that must hold snowflake IDs';
 
 -- A column too wide costs four bytes, and one too narrow is an outage.  So a name such as author_id is
--- enough, whatever the tables are called.  Names such as userid and user_no count only if a table's key
--- explains them, since paid and valid end alike.  "targets" are the tables that a name points to.
+-- enough, whatever the tables are called, and so is a long one such as memberid.  Names such as userid,
+-- user_no and artist count only if a table's key explains them.  "targets" are those tables.
 --
 -- A foreign key says what a column holds, unless it leads to a wide column that is a guess itself.
 CREATE FUNCTION snowflake_internal.guessed_references() RETURNS TABLE (rel oid, attnum smallint, col text, targets oid[])
@@ -72,12 +72,13 @@ CREATE FUNCTION snowflake_internal.guessed_references() RETURNS TABLE (rel oid, 
         WHERE attinhcount = 0 AND NOT in_extension
             AND NOT EXISTS (SELECT FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum))
     ), named AS MATERIALIZED (
-        -- The whole name, its last two words, and its last.
+        -- The whole name, its last two words, its last, and artist as if it were artist_id.
         SELECT rel, attnum, col, narrow, array_agg(DISTINCT target) FILTER (WHERE target IS NOT NULL) AS targets
-        FROM (SELECT *, replace(unnest(ARRAY[name, substring(name, '[^_]+_[^_]+$'), substring(name, '[^_]+$')]), '_', '')
-              AS spelling FROM candidate) AS spelled
+        FROM (SELECT *, replace(unnest(ARRAY[name, substring(name, '[^_]+_[^_]+$'), substring(name, '[^_]+$'),
+                  substring(name, '.*[^s]$') || 'id']), '_', '') AS spelling FROM candidate) AS spelled
             LEFT JOIN known USING (spelling)
         WHERE target IS NOT NULL OR name ~ '[_ -]id$|^id_' OR attname ~ '.Ids?$'
+            OR name ~ '^[a-z]{5,}id$' AND name !~ '(paid|valid|grid|oid)$'
         GROUP BY rel, attnum, col, narrow
     )
     SELECT rel, attnum, col, targets FROM named n

@@ -131,7 +131,7 @@ BEGIN
     plan := adopt_read_latest($q$ SELECT ARRAY(SELECT adopt_plan($1, $2, $3))
             || ARRAY(SELECT adopt_schema_steps($1, $4, $5, $3))
             || ARRAY(SELECT ('online', NULL, object, description)::adopt_step FROM online_blockers($1) WHERE $6) $q$,
-        plan, columns, machine_id, path, schema, skip, dry_run);
+        plan, columns, machine_id, path, schema, skip, dry_run AND tables <> '{}');
 
     -- After a real run, it is too late to choose a layout.
     rows := ARRAY(SELECT r FROM adopt_report(plan || ARRAY(SELECT adopt_summary(columns)), dry_run) r

@@ -29,16 +29,20 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
         SELECT * FROM unnest(columns) WHERE is_key AND attinhcount = 0
     ), notice(step, object, description) AS (
         SELECT 'javascript', core_layout()::text, 'IDs will be too large for JavaScript, which rounds numbers above 2^53. '
-            'If keys reach a browser as numbers, run SELECT snowflake_pin(''javascript'') now: the first ID fixes the layout.'
+            'If keys reach a browser as numbers, run SELECT snowflake_pin(''javascript'') before the first ID, which fixes the layout.'
         FROM core_status()
         WHERE NOT pinned AND EXISTS (TABLE key) AND core_timestamp(1::bigint << 53, core_layout()) < now() + interval '10 years'
         UNION
-        SELECT 'sequence', object, format('The %s still uses %s. Its nextval() gives no IDs, and its currval() no longer '
-            'gives the key. For those, use snowflake_serial() and lastval().', type, sequence)
+        SELECT 'sequence', object, format('The %s still uses %s, which gives no IDs.%s', type, sequence,
+            CASE WHEN type <> 'table column' THEN ' Its currval() no longer gives an adopted key; lastval() does.' END)
         FROM caller
         UNION
+        SELECT 'sequence', col, 'The default names its sequence as text, so that sequence is not changed.'
+        FROM key WHERE (narrow OR needs_default) AND old_default LIKE 'nextval(%'
+            AND (rel, attnum) NOT IN (SELECT rel, attnum FROM column_sequence)
+        UNION
         SELECT 'sequence', s.tbl, format('The sequence fills %s keys, so the application may call it by name. '
-            'Its currval() will no longer give the key.', count(*))
+            'If it reads a key with currval(), leave that key out, or only widen it.', count(*))
         FROM key JOIN column_sequence u USING (rel, attnum) JOIN sequence s ON s.rel = u.sequence
         WHERE NOT is_owner GROUP BY s.tbl HAVING count(*) > 1
         UNION

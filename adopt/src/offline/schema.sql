@@ -13,7 +13,8 @@ CREATE FUNCTION snowflake_adopt.adopt_candidates(schema regnamespace)
         LEFT JOIN pg_constraint ON conrelid = rel AND contype = 'p'
         LEFT JOIN column_default USING (rel, attnum)
     WHERE relnamespace = schema AND relkind IN ('r', 'p') AND attinhcount = 0 AND NOT in_extension
-        AND ((rel, attnum) IN (SELECT rel, attnum FROM column_sequence) OR adopt_machine_in(old_default) IS NOT NULL)
+        AND ((rel, attnum) IN (SELECT rel, attnum FROM column_sequence) OR old_default LIKE 'nextval(%'
+            OR adopt_machine_in(old_default) IS NOT NULL)
     ORDER BY col COLLATE "C"
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_candidates
@@ -28,7 +29,8 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_skipped IS 'the columns that "skip" na
 CREATE FUNCTION snowflake_adopt.adopt_guesses(schema regnamespace, skip text[], path text) RETURNS SETOF text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT col FROM guessed_references() JOIN relation USING (rel)
-    WHERE relnamespace = schema AND relkind <> 'f' AND (rel, attnum) NOT IN (SELECT * FROM adopt_skipped(skip, path))
+    WHERE relnamespace = schema AND relkind <> 'f' AND (rel, attnum) NOT IN (
+        SELECT * FROM adopt_skipped(skip, path) UNION ALL SELECT rel, attnum FROM adopt_candidates(schema))
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_guesses IS 'the columns of a schema that are widened for their names';
 
@@ -58,7 +60,8 @@ CREATE FUNCTION snowflake_adopt.adopt_schema_steps(columns snowflake_adopt.id_co
     ), stays AS (
         SELECT col, atttypid::regtype AS type, narrow, (rel, attnum) IN (TABLE skipped) AS is_skipped,
             (rel, attnum) IN (SELECT rel, attnum FROM adopt_candidates(schema)) AS is_filled,
-            (rel, ARRAY[attnum]) IN (SELECT conrelid, conkey FROM pg_constraint WHERE contype = 'p') AS is_primary
+            (rel, ARRAY[attnum]) IN (SELECT conrelid, conkey FROM pg_constraint WHERE contype = 'p')
+                AND (rel, attnum) NOT IN (SELECT rel, attnum FROM link) AS is_primary
         FROM attribute LEFT JOIN holding_type ON type = atttypid
         WHERE relnamespace = schema AND relkind IN ('r', 'p') AND attinhcount = 0 AND NOT in_extension
             AND (rel, attnum) NOT IN (SELECT rel, attnum FROM unnest(columns))
@@ -68,7 +71,7 @@ CREATE FUNCTION snowflake_adopt.adopt_schema_steps(columns snowflake_adopt.id_co
         WHEN is_filled THEN 'A sequence fills the column, but it is not a key. '
             'If it should get IDs, call snowflake_adopt() for it.'
         WHEN is_primary AND narrow IS NULL THEN format('The key is of type %s, which cannot hold an ID.', type)
-        WHEN is_primary THEN 'No sequence fills the key. If it should get IDs, call snowflake_adopt() for it.'
+        WHEN is_primary THEN 'No sequence fills the key, so its values are the application''s choice.'
         ELSE 'The column stays narrow. If it holds a key, name it in "also".' END
     FROM stays WHERE is_skipped OR is_filled OR is_primary OR narrow
 
