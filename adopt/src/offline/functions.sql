@@ -30,7 +30,8 @@ CREATE TYPE snowflake_adopt.function_use AS (
 COMMENT ON TYPE snowflake_adopt.function_use IS 'a function that may meet a widened column';
 
 -- To check a function is to plan its queries, which can run its author's code.  So it is checked as the
--- table's owner, and only if that owner chose it for a trigger, or if its author may become that owner.
+-- table's owner, and functions.c limits what may run.  The triggers of a role that has no part in the
+-- adoption are not checked, since their code could keep it waiting with all its locks.
 CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.function_use
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
@@ -46,8 +47,9 @@ CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_c
             body ~ views OR body ~ tables AND (body ~ qualified OR proconfig::text ~ 'search_path') AS goes_past
         FROM user_function f JOIN pg_proc p ON p.oid = function, pattern
     ), use(function, lanname, goes_past, rel, role) AS (
-        SELECT function, lanname, goes_past, rel, relowner
-        FROM routine JOIN pg_trigger ON tgfoid = function JOIN relation ON rel = tgrelid
+        SELECT function, lanname, goes_past, rel,
+            CASE WHEN EXISTS (SELECT FROM changed c WHERE adopt_may_become(r.relowner, c.relowner)) THEN relowner END
+        FROM routine JOIN pg_trigger ON tgfoid = function JOIN relation r ON rel = tgrelid
         WHERE tgparentid = 0 AND (mentions_table OR rel IN (SELECT rel FROM changed))
         UNION
         SELECT function, lanname, goes_past, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
@@ -167,8 +169,8 @@ BEGIN
         SELECT 'function', NULL, 'plpgsql_check', CASE WHEN adopt_checker() IS NULL
             THEN 'For proof that PL/pgSQL functions work with wide columns, install this extension, '
                 'run CREATE EXTENSION plpgsql_check, and call again.'
-            ELSE 'It gives no proof for a function that is in another language or has errors already, '
-                'nor where no temporary table can be made.' END
+            ELSE 'It gives no proof for a function that is in another language, has errors already '
+                'or needs another role''s code, nor where no temporary table can be made.' END
         WHERE EXISTS (TABLE suspect);
 END
 $$;
