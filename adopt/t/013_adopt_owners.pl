@@ -115,6 +115,22 @@ like($node->messages(<<~'SQL'), qr/55006: .* renamed/, "a grant does not reach t
 	SELECT snowflake_adopt('a.t', 'id', 1);
 	SQL
 
+# A default may name any sequence, even one that its table's owner has no right to use.
+$node->sql(<<~'SQL');
+	CREATE SEQUENCE tickets;
+	CREATE TABLE invoices (number serial);
+	ALTER SEQUENCE tickets OWNER TO lender;
+	ALTER TABLE invoices OWNER TO lender;
+	SET ROLE o;
+	CREATE TABLE o.switched (id integer PRIMARY KEY DEFAULT nextval('tickets'));
+	CREATE TABLE o.widened (id integer PRIMARY KEY DEFAULT nextval('invoices_number_seq'));
+	RESET ROLE;
+	SELECT FROM snowflake_adopt('o.switched', 'id', 1);
+	SELECT FROM snowflake_adopt('o.widened', 'id', widen_only => true);
+	SQL
+is($node->sql("SELECT max_value FROM pg_sequences WHERE sequencename ~ '^(tickets|invoices)' ORDER BY 1"),
+	"2147483647\n9223372036854775807", "a sequence that the table's owner may not use stays as it is");
+
 # The core's schema is swapped while the script waits for a lock.
 
 $node->sql(<<~'SQL');

@@ -69,12 +69,18 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_switches IS 'are keys to get IDs, and 
 
 -- "owner" is the table whose key owns the sequence, if any does.  The catalogs' statistics are often
 -- stale after many tables are made, and each lookup would then be a scan.
+--
+-- A default may name any role's sequence.  One that the table's owner may not use is never "owned", so
+-- that a superuser's call leaves it alone.
 CREATE FUNCTION snowflake_adopt.adopt_sequences(columns snowflake_adopt.id_column[])
     RETURNS TABLE (rel oid, relname name, tbl text, owned boolean, owner oid, is_identity boolean)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET jit = off SET enable_seqscan = off AS $$
-    SELECT s.rel, s.relname, s.tbl, s.owned, max(c.rel) FILTER (WHERE is_owner), bool_or(is_identity)
-    FROM unnest(columns) c, LATERAL (
+    SELECT s.rel, s.relname, s.tbl,
+        s.owned AND bool_or(pg_has_role(t.relowner, s.relowner, 'USAGE')
+            OR has_sequence_privilege(t.relowner, s.rel, 'USAGE, UPDATE')),
+        max(c.rel) FILTER (WHERE is_owner), bool_or(is_identity)
+    FROM unnest(columns) c JOIN pg_class t ON t.oid = c.rel, LATERAL (
         SELECT * FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum)
         OFFSET 0    -- makes for an index lookup
     ) AS used JOIN relation s ON s.rel = sequence
