@@ -57,7 +57,13 @@ CREATE OR REPLACE VIEW source AS SELECT FROM numbers WHERE n = length(table_to_x
 SQL
 $node->messages($dry_run);
 is($node->sql('SELECT is_called FROM untouched'), 'f', "nor the author of a view that calls only the server's functions");
-$node->sql('DROP FUNCTION report');
+
+$node->sql(<<'SQL', user => 'tenant');
+CREATE OPERATOR ==== (LEFTARG = integer, RIGHTARG = integer, FUNCTION = pg_try_advisory_lock, RESTRICT = eqsel);
+CREATE OR REPLACE VIEW source AS SELECT FROM numbers WHERE n ==== 1;
+SQL
+like($node->sql("$dry_run; SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'"), qr/\n0\z/, '... or of an operator that does');
+$node->sql('DROP FUNCTION report; DROP OPERATOR ==== (integer, integer) CASCADE');
 
 # Its code could keep the adoption waiting, with all its locks.
 $node->sql('CREATE TRIGGER t BEFORE INSERT ON numbers FOR EACH ROW EXECUTE FUNCTION on_insert()', user => 'tenant');

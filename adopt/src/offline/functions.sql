@@ -32,6 +32,9 @@ COMMENT ON TYPE snowflake_adopt.function_use IS 'a function that may meet a wide
 -- To check a function is to plan its queries, which can run its author's code.  So it is checked as the
 -- table's owner, and functions.c limits what may run.  The triggers of a role that has no part in the
 -- adoption are not checked, since their code could keep it waiting with all its locks.
+--
+-- No hook sees the planner try an operator on statistics, if its function is the server's own.  So
+-- nothing is checked while another role has such an operator with side effects.
 CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.function_use
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
@@ -46,6 +49,8 @@ CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_c
         SELECT f.*, body ~ tables OR body ~ views AS mentions_table,
             body ~ views OR body ~ tables AND (body ~ qualified OR proconfig::text ~ 'search_path') AS goes_past
         FROM user_function f JOIN pg_proc p ON p.oid = function, pattern
+    ), unsafe_operator AS MATERIALIZED (
+        SELECT oprowner FROM pg_operator JOIN pg_proc p ON p.oid = oprcode WHERE provolatile = 'v' AND p.oid < 16384
     ), use(function, lanname, goes_past, rel, role) AS (
         SELECT function, lanname, goes_past, rel,
             CASE WHEN EXISTS (SELECT FROM changed c WHERE adopt_may_become(r.relowner, c.relowner)) THEN relowner END
@@ -55,7 +60,10 @@ CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_c
         SELECT function, lanname, goes_past, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
         FROM routine WHERE mentions_table AND prorettype <> 'trigger'::regtype
     )
-    SELECT function, rel, CASE WHEN lanname = 'plpgsql' AND adopt_may_become(me.oid, role) THEN role END, goes_past IS TRUE
+    SELECT function, rel,
+        CASE WHEN lanname = 'plpgsql' AND adopt_may_become(me.oid, role)
+            AND NOT EXISTS (SELECT FROM unsafe_operator WHERE NOT adopt_may_become(oprowner, role)) THEN role END,
+        goes_past IS TRUE
     FROM use JOIN pg_roles me ON rolname = current_user
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_function_uses IS 'the functions that name a narrow table, or are its triggers';
