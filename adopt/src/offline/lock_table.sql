@@ -2,7 +2,7 @@
 -- Whether the server has room for all the locks of an adoption.
 
 -- The commands also lock each object that they make or drop, until the transaction ends.  The weights are
--- those that pg_locks shows.
+-- those that pg_locks shows, with a tenth to spare.
 CREATE FUNCTION snowflake_adopt.adopt_lock_budget(columns snowflake_adopt.id_column[],
         OUT needed bigint, OUT room bigint, OUT setting bigint)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
@@ -25,7 +25,7 @@ CREATE FUNCTION snowflake_adopt.adopt_lock_budget(columns snowflake_adopt.id_col
             current_setting('max_locks_per_transaction')::bigint
     )
     SELECT needed, sessions * each_has, each_has + (needed + sessions - 1) / sessions
-    FROM (SELECT 100 + coalesce(sum(locks), 0) FROM part) AS total(needed), server
+    FROM (SELECT 100 + coalesce(sum(locks), 0) * 11 / 10 FROM part) AS total(needed), server
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_lock_budget
     IS 'about how many locks a plan takes, how many the server has, and the setting that would make room';
