@@ -118,4 +118,16 @@ $node->sql('CREATE MATERIALIZED VIEW keys AS SELECT id FROM orders', user => 'sh
 like($node->messages($_, user => 'shop'), qr/\A(?!.*CONTEXT).*ERROR/s, "an error has no context: $_")
   for $ADOPT, "BEGIN; $ADOPT", "CALL snowflake_adopt_online('orders', 'nope', 1)", $abandon, "BEGIN; $abandon";
 
+# The work tables need locks too.
+$node->open_shop(20);
+$node->sql("CREATE TABLE t$_ (id int PRIMARY KEY REFERENCES orders)", user => 'shop') for 1 .. 16;
+$node->append_conf('postgresql.conf', 'max_locks_per_transaction = 12');
+$node->restart;
+is($node->sql("SELECT kind FROM snowflake_adopt('orders', 'id', 1, dry_run => true) WHERE kind IN ('blocker', 'online')"),
+	'online', 'a dry run shows a lock table that is too small for the switch alone');
+my ($setting) = $node->messages($ADOPT) =~ /55000: .*Raise the setting to (\d+)/s;
+$node->append_conf('postgresql.conf', "max_locks_per_transaction = $setting");
+$node->restart;
+is($node->sqlstate($ADOPT), 'success', 'and the error names a setting that is enough');
+
 done_testing();

@@ -36,10 +36,9 @@ CREATE FUNCTION snowflake_adopt.online_tell_plan(call snowflake_adopt.online_cal
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT adopt_notice(format('%s %s.%I', CASE WHEN call.widen_only THEN 'widening' ELSE 'adopting' END, call.tbl, call.col),
         string_agg(line, E'\n' ORDER BY place))
-    FROM (SELECT min(ordinality), concat_ws(': ', string_agg(object, ', ' ORDER BY ordinality), description)
-          FROM unnest(plan) WITH ORDINALITY
-          WHERE description IS NOT NULL AND step NOT IN ('rewrite', 'lock', 'analyze', 'first_id')
-          GROUP BY description) AS told (place, line)
+    FROM (SELECT min(ordinality), concat_ws(': ', string_agg(object, ', ' ORDER BY ordinality), detail)
+          FROM adopt_report(plan, fold => true) WITH ORDINALITY WHERE kind NOT IN ('rewrite', 'lock', 'first_id')
+          GROUP BY detail) AS told (place, line)
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_tell_plan IS 'sends one notice with what a job will change, and what to look at';
 
