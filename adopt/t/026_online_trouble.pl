@@ -42,13 +42,14 @@ for my $stop ($LOGGING, $MIRRORING)
 	$node->adopted_ok('once it is mended');
 }
 
-# A write misses the copy while the switch waits for its locks.
+# A write misses the copy after the switch is planned.
 $node->open_shop(20);
+$node->sql('CREATE FUNCTION half(int) RETURNS int IMMUTABLE RETURN $1 / 2;' . sprintf($function, '')
+	  . 'CREATE INDEX ON orders (rank(amount))', user => 'shop');
 $node->stop_at($MIRRORING);
-my $suffix = $node->sql("SELECT 'orders'::regclass::oid");
-my $miss = "BEGIN; DROP INDEX snowflake_copy_${suffix}_id_idx; $write CREATE UNIQUE INDEX ON snowflake_copy_$suffix (id); COMMIT";
-my $err = $node->before_switch(sub { $node->sql($miss) });
+my $err = $node->before_switch(sub { $node->sql($write) });
 like($err, qr/ERROR:  55000: a write to table public.orders did not reach its copy/, 'a copy that missed a write is not used');
+$node->sql(sprintf($function, 'public.'), user => 'shop');
 like($node->adopt, qr/public.orders has missed a write/, 'the next call makes it anew');
 $node->adopted_ok('then');
 
@@ -113,7 +114,7 @@ is($node->sqlstate("SELECT snowflake_adopt.online_apply('orders'::regclass, $_)"
   "'orders_pkey'::regclass, VARIADIC ARRAY[1]";
 my $apply = "SELECT snowflake_adopt.online_apply('orders'::regclass, 'orders_pkey'::regclass, 1)";
 is($node->sqlstate($apply, user => 'clerk'), '42501', 'but no other role');
-$suffix = $node->sql("SELECT 'orders'::regclass::oid");
+my $suffix = $node->sql("SELECT 'orders'::regclass::oid");
 for my $change ('ALTER amount TYPE text', 'DROP note', 'ADD more int')
 {
 	is($node->sqlstate("BEGIN; ALTER TABLE snowflake_copy_$suffix $change; $write $apply", user => 'shop'),

@@ -1,9 +1,9 @@
 
--- The constraints that must be checked again, for the sake of which no large table may be read in the switch
+-- Checking constraints again without reading a large table in the switch
 --
--- Those of a copied table become NOT VALID in online_take_rows, and stay so through ALTER TABLE.  That leaves
--- foreign keys with no copied table at either end, and those of partitioned tables.  They are dropped
--- before the plan, and added again when all tables have their rows.
+-- The constraints of a copied table become NOT VALID in online_take_rows, and stay so through
+-- ALTER TABLE.  That leaves foreign keys with no copied table at either end, and those of partitioned
+-- tables.  They are dropped before the plan, and added again when all tables have their rows.
 
 CREATE FUNCTION snowflake_adopt.online_constraints(columns snowflake_adopt.id_column[])
     RETURNS TABLE (id oid, rel oid, name name, target oid, is_partitioned boolean, is_remade boolean)

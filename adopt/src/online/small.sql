@@ -95,8 +95,8 @@ CREATE FUNCTION snowflake_adopt.online_size_blockers(columns snowflake_adopt.id_
     ), added AS (
         SELECT *, sum(weight) OVER (ORDER BY weight, root::text) AS so_far FROM weighed
     )
-    SELECT root::text, format('%s A table like this is processed while writers wait, and all such tables may have %s '
-            'with their indexes. This one counts for %s%s. Use snowflake_adopt otherwise.',
+    SELECT root::text, format('%s So the switch would read it while writers wait. All such tables may have %s '
+            'with their indexes. This one counts for %s%s. Make it smaller, or use snowflake_adopt.',
             reasons, pg_size_pretty(online_weight_limit()), pg_size_pretty(weight),
             CASE WHEN weight <= online_weight_limit() THEN ', and smaller ones for ' || pg_size_pretty(so_far - weight) END)
     FROM added JOIN (SELECT root, string_agg(DISTINCT reason, ' ') FROM part GROUP BY root) AS told (root, reasons) USING (root)

@@ -54,6 +54,16 @@ SQL
 	return $self;
 }
 
+# By default the time limit is for a session's whole life, which here can be that of the test file.
+sub session
+{
+	my ($self, @arguments) = @_;
+	my $session = $self->SUPER::session(@arguments);
+
+	$session->set_query_timer_restart;
+	return $session;
+}
+
 sub open_shop
 {
 	my ($self, $rows) = @_;
