@@ -39,6 +39,20 @@ is($node->sqlstate('INSERT INTO tickets VALUES (1)'), '428C9', 'and is still GEN
 cmp_ok($node->sql("CALL snowflake_adopt_online('tickets', 'id', 1); $ticket", user => 'shop'), '>', 2**40, 'until the plain call');
 is($node->sqlstate("CALL snowflake_adopt_online('tickets', 'id', 1, widen_only => NULL)"), '22004', 'widen_only may not be null');
 
+for my $call ('SELECT FROM snowflake_adopt', 'CALL snowflake_adopt_online')
+{
+	$node->sql(<<"SQL", user => 'shop');
+DROP TABLE tickets;
+CREATE TABLE tickets (id int GENERATED ALWAYS AS IDENTITY (MAXVALUE 2000000000) PRIMARY KEY);
+$ticket;
+$call('tickets', 'id', widen_only => true);
+$ticket;
+SQL
+	$node->crash;
+	$node->start;
+	unlike($node->messages($ticket), qr/ERROR/, "an identity with its own limit repeats no number after a crash: $call");
+}
+
 # A job that stops
 $node->open_shop(20);
 $before = $node->schema_dump;

@@ -43,6 +43,13 @@ CREATE FUNCTION snowflake_adopt.adopt_table_steps(columns snowflake_adopt.id_col
         WHERE new_default IS NOT NULL AND is_identity
 
         UNION ALL
+        -- ALTER TYPE gives an identity's sequence a new file, but may leave it sure that its next numbers
+        -- are in the WAL.  A crash would then repeat them.  Setting CACHE makes it log them anew.
+        SELECT 'extend', sequence, format('ALTER SEQUENCE %s CACHE %s', sequence::regclass, seqcache), col, NULL
+        FROM unnest(columns) JOIN column_sequence USING (rel, attnum) JOIN pg_sequence ON seqrelid = sequence
+        WHERE new_default IS NULL AND is_identity AND narrow
+
+        UNION ALL
         -- One command for all of a table's columns makes for one rewrite.
         SELECT 'widen', rel, format('ALTER TABLE %s %s', tbl,
             string_agg(format('ALTER %I TYPE %s', attname, new_type), ', ' ORDER BY attnum)), tbl, NULL
