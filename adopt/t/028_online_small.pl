@@ -141,6 +141,17 @@ $node->sql('ALTER TABLE lighter ADD id serial PRIMARY KEY', user => 'shop');
 is(join(' ', $node->adopt =~ /report: copying public\.(\w+)/g), 'lighter', 'once it has a key it is copied, and the other copies are kept');
 $node->adopted_ok('then');
 
+# The rewrite checks constraints, whose functions may read a table that is copied.
+$node->open_shop(10);
+$node->sql(<<'SQL', user => 'shop');
+CREATE FUNCTION is_order(bigint) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT EXISTS (SELECT FROM orders WHERE id = $1)';
+CREATE TABLE a_tag (o int REFERENCES orders CHECK (is_order(o)));
+INSERT INTO a_tag VALUES (1);
+SQL
+unlike($node->messages("CALL snowflake_adopt_online('orders', 'id', widen_only => true)", user => 'shop'),
+	qr/ERROR/, 'a rewrite finds the copied tables with their rows');
+$node->adopted_ok('then');
+
 # Writers of a table that is rewritten
 $node->open_shop(1500);
 $node->sql('ALTER TABLE items ADD CONSTRAINT late UNIQUE (order_id, line, quantity) DEFERRABLE', user => 'shop');

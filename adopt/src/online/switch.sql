@@ -118,6 +118,25 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_newest_key_time IS 'the time of the largest key from "lowest" up, if there is one';
 
+-- The copied tables stay empty only until they are wide.  A small table is rewritten after that, since
+-- the functions in its constraints may read them.  ANALYZE would keep writers waiting.
+CREATE FUNCTION snowflake_adopt.online_split_plan(plan snowflake_adopt.adopt_step[], columns snowflake_adopt.id_column[],
+        tasks snowflake_adopt.online_task[],
+        OUT while_empty snowflake_adopt.adopt_step[], OUT afterwards snowflake_adopt.adopt_step[])
+    LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
+    WITH part AS (
+        SELECT (step, command, object, description)::adopt_step AS whole, step, ordinality,
+            ordinality < min(ordinality) FILTER (WHERE step = 'widen') OVER () AS precedes_widening,
+            object IN (SELECT tbl FROM unnest(columns) WHERE rel IN (SELECT rel FROM unnest(tasks))) AS is_copied
+        FROM unnest(plan) WITH ORDINALITY
+        WHERE step NOT IN ('drop_key', 'add_key', 'force', 'analyze')
+    )
+    SELECT array_agg(whole ORDER BY ordinality) FILTER (WHERE is_early),
+        array_agg(whole ORDER BY ordinality) FILTER (WHERE is_early IS NOT TRUE)
+    FROM part, LATERAL (SELECT precedes_widening OR is_copied AND step IN ('widen', 'freeze')) AS turn (is_early)
+$$;
+COMMENT ON FUNCTION snowflake_adopt.online_split_plan IS 'the steps to run before the tables take the rows of their copies, and after';
+
 -- Reads only small tables, and the newest key.  Changes nothing if the locks are not to be had, or if
 -- the job no longer fits the tables.
 CREATE FUNCTION snowflake_adopt.online_switch(INOUT call snowflake_adopt.online_call, tasks snowflake_adopt.online_task[],
@@ -131,6 +150,8 @@ DECLARE
     state text[];
     read_tables oid[];
     to_validate oid[];
+    while_empty adopt_step[];
+    afterwards adopt_step[];
     next_id bigint;
     newest timestamptz;
 BEGIN
@@ -139,6 +160,7 @@ BEGIN
     IF plan IS NULL THEN
         RETURN;
     END IF;
+    SELECT * INTO while_empty, afterwards FROM online_split_plan(plan, columns, tasks);
     next_id := core_compose((adopt_next_time()).earliest, 0, 0, core_layout()) FROM unnest(plan) WHERE step = 'pin';
 
     call := online_try_locks(call, locks);
@@ -171,14 +193,16 @@ BEGIN
         PERFORM online_empty_table(task);
     END LOOP;
 
-    -- ANALYZE would keep writers waiting.  Row security must hide no row until the foreign keys are back.
-    PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step NOT IN ('drop_key', 'add_key', 'force', 'analyze')), call.path);
+    PERFORM adopt_run(while_empty, call.path);
     FOREACH task IN ARRAY tasks LOOP
         PERFORM online_take_rows(task.rel, online_name(task.rel, 'copy')::regclass);
         PERFORM online_discard(call.job, task);
         task.stage := NULL;
         PERFORM online_save(call.job, task);
     END LOOP;
+    PERFORM adopt_run(afterwards, call.path);
+
+    -- Row security must hide no row until the foreign keys are back.
     PERFORM online_add_keys(plan, call.path);
     PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step = 'force'), call.path);
     is_done := true;
