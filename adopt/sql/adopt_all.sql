@@ -48,7 +48,8 @@ CREATE TABLE statuses (id serial PRIMARY KEY);
 CREATE TABLE tokens (id uuid PRIMARY KEY, userid integer, id_client integer, valid smallint);
 CREATE SEQUENCE ticket_numbers;
 CREATE TABLE tickets (ticket_id integer PRIMARY KEY DEFAULT nextval('ticket_numbers'::text), task integer, tasks integer,
-    effectiveid integer, prepaid integer);
+    effectiveid integer, prepaid integer, status integer, version integer);
+CREATE TABLE versions (id bigserial PRIMARY KEY);
 CREATE TABLE status_notes (status integer PRIMARY KEY REFERENCES statuses);
 CREATE TABLE tasks (id serial PRIMARY KEY, author_id integer, status_id integer REFERENCES statuses,
     watcher_ids integer[] CHECK (cardinality(watcher_ids) < 9), voters smallint[] DEFAULT '{}', scores integer[], vendor_id integer);

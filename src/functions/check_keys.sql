@@ -72,10 +72,11 @@ CREATE FUNCTION snowflake_internal.guessed_references() RETURNS TABLE (rel oid, 
         WHERE attinhcount = 0 AND NOT in_extension
             AND NOT EXISTS (SELECT FROM column_sequence WHERE (rel, attnum) = (c.rel, c.attnum))
     ), named AS MATERIALIZED (
-        -- The whole name, its last two words, its last, and artist as if it were artist_id.
+        -- The whole name, its last two words, its last, and artist as if it were artist_id.  A plural
+        -- or a version is more likely a counter.
         SELECT rel, attnum, col, narrow, array_agg(DISTINCT target) FILTER (WHERE target IS NOT NULL) AS targets
         FROM (SELECT *, replace(unnest(ARRAY[name, substring(name, '[^_]+_[^_]+$'), substring(name, '[^_]+$'),
-                  substring(name, '.*[^s]$') || 'id']), '_', '') AS spelling FROM candidate) AS spelled
+                  substring(nullif(name, 'version'), '.*(?:[^s]|ss|us)$') || 'id']), '_', '') AS spelling FROM candidate) AS spelled
             LEFT JOIN known USING (spelling)
         WHERE target IS NOT NULL OR name ~ '[_ -]id$|^id_' OR attname ~ '.Ids?$'
             OR name ~ '^[a-z]{5,}id$' AND name !~ '(paid|valid|grid|oid)$'

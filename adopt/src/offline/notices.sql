@@ -37,7 +37,8 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
             CASE WHEN type <> 'table column' THEN ' Its currval() no longer gives an adopted key; lastval() does.' END)
         FROM caller
         UNION
-        SELECT 'sequence', col, 'The default names its sequence as text, so that sequence is not changed.'
+        SELECT 'sequence', col, 'The default names its sequence as text, so that sequence is not changed. '
+            'If the application reads the key with currval(), only widen it.'
         FROM key WHERE (narrow OR needs_default) AND old_default LIKE 'nextval(%'
             AND (rel, attnum) NOT IN (SELECT rel, attnum FROM column_sequence)
         UNION
