@@ -118,6 +118,7 @@ extern void *GetNamedDSMSegment(const char *name, size_t size,
 /* These servers name a tranche in each backend, with LWLockRegisterTranche(). */
 #define LWLockNewTrancheId(name) LWLockNewTrancheId()
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define DSM_INIT_PARAMETERS void *ptr
 #define GetNamedDSMSegment(name, size, init, found, arg)                      \
 	GetNamedDSMSegment(name, size, init, found)
