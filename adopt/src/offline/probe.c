@@ -138,7 +138,7 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	const char *verdict;
 
 	lock_own_relation(relid, AccessShareLock);
-	caller = become_owner_of(relid, 0);
+	caller = become_owner_of(relid);
 	expression =
 		parse_with_id(relid, text_to_cstring(PG_GETARG_TEXT_PP(4)), &sample);
 	use_search_path(PG_GETARG_TEXT_PP(5));
@@ -171,7 +171,7 @@ snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 				 has_subclass(relid) ? "ONLY" : "", qualified_name(relid),
 				 (long long) PG_GETARG_INT64(2));
 
-	caller = become_owner_of(relid, 0);
+	caller = become_owner_of(relid);
 	range = read_statement(plan_statement(sql, relid, NULL), sql, INT8ARRAYOID);
 	leave_owner(&caller);
 

@@ -95,7 +95,7 @@ snowflake_adopt_view_types(PG_FUNCTION_ARGS)
 				 errhint("Pass a relation, a column and a type for each change.")));
 
 	lock_own_relation(relid, AccessShareLock);
-	caller = become_owner_of(relid, 0);
+	caller = become_owner_of(relid);
 	query = parse_query(sql, changes);
 	count_narrowing_casts((Node *) parse_query(sql, NULL), &casts_before);
 	count_narrowing_casts((Node *) query, &casts_after);

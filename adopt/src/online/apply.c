@@ -354,7 +354,7 @@ snowflake_online_apply(PG_FUNCTION_ARGS)
 
 	check_can_write("snowflake_adopt_online()");
 	lock_own_relation(relid, AccessShareLock);
-	caller = become_owner_of(relid, 0);
+	caller = become_owner_of(relid);
 	key.table = table_open(relid, NoLock);
 	key.index = open_key_index(key.table, PG_GETARG_OID(1));
 

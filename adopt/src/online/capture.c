@@ -182,7 +182,7 @@ snowflake_online_capture_row(PG_FUNCTION_ARGS)
 
 	if (key_index != NULL)
 	{
-		Caller caller = become_unchecked(table->rd_rel->relowner, 0);
+		Caller caller = become_unchecked(table->rd_rel->relowner);
 
 		capture_row(event, key_index);
 		leave_owner(&caller);

@@ -264,7 +264,7 @@ snowflake_online_take_rows(PG_FUNCTION_ARGS)
 
 	/* Reading an index's expressions can run the owner's functions. */
 	indexes = indexes_of_both(table, source);
-	caller = become_owner_of(relid, 0);
+	caller = become_owner_of(relid);
 	index_pairs = online_match_indexes(table, source);
 	leave_owner(&caller);
 

@@ -180,7 +180,7 @@ snowflake_online_validate(PG_FUNCTION_ARGS)
 	if (constraint == NULL)
 		PG_RETURN_VOID();
 
-	caller = become_owner_of(constraint->conrelid, 0);
+	caller = become_owner_of(constraint->conrelid);
 	table = table_open(constraint->conrelid, NoLock);
 	trigger = trigger_for_hidden_rows(table, constraint);
 	if (trigger != NULL)

@@ -99,7 +99,7 @@ PG_FUNCTION_INFO_V1(snowflake_online_execute);
 Datum
 snowflake_online_execute(PG_FUNCTION_ARGS)
 {
-	Caller caller = become_owner_of(PG_GETARG_OID(0), 0);
+	Caller caller = become_owner_of(PG_GETARG_OID(0));
 
 	execute_and_leave(text_to_cstring(PG_GETARG_TEXT_PP(1)), &caller);
 	PG_RETURN_VOID();
@@ -113,7 +113,7 @@ snowflake_online_rows(PG_FUNCTION_ARGS)
 	Oid relid = PG_GETARG_OID(0);
 	char *sql = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	ParamListInfo parameters = makeParamList(PG_NARGS() - 2);
-	Caller caller = become_owner_of(relid, 0);
+	Caller caller = become_owner_of(relid);
 	uint64 processed;
 
 	if (PG_NARGS() > 2)
@@ -133,7 +133,7 @@ snowflake_online_read(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
 	char *sql = text_to_cstring(PG_GETARG_TEXT_PP(1));
-	Caller caller = become_owner_of(relid, 0);
+	Caller caller = become_owner_of(relid);
 	Datum value = read_statement(plan_statement(sql, relid, NULL), sql,
 								 get_fn_expr_rettype(fcinfo->flinfo));
 

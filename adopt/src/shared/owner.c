@@ -74,15 +74,15 @@ lock_own_relation(Oid relid, LOCKMODE mode)
 	(void) checked_owner(relid);
 }
 
-/* For a trigger, whose caller needs no right.  security is as below. */
+/* For a trigger, whose caller needs no right. */
 Caller
-become_unchecked(Oid role, int security)
+become_unchecked(Oid role)
 {
 	Caller caller = {.nest_level = NewGUCNestLevel()};
 
 	GetUserIdAndSecContext(&caller.user, &caller.security);
-	SetUserIdAndSecContext(role, caller.security | security |
-									 SECURITY_RESTRICTED_OPERATION);
+	SetUserIdAndSecContext(role,
+						   caller.security | SECURITY_RESTRICTED_OPERATION);
 	return caller;
 }
 
@@ -103,14 +103,14 @@ checked_role(Oid role)
 Caller
 become_role(Oid role)
 {
-	return become_unchecked(checked_role(role), 0);
+	return become_unchecked(checked_role(role));
 }
 
-/* Takes no lock.  security holds more SECURITY_* flags, or is 0. */
+/* Takes no lock. */
 Caller
-become_owner_of(Oid relid, int security)
+become_owner_of(Oid relid)
 {
-	return become_unchecked(checked_role(checked_owner(relid)), security);
+	return become_unchecked(checked_role(checked_owner(relid)));
 }
 
 /* It holds until leave_owner(). */

@@ -21,9 +21,9 @@ extern Oid relation_owner(Oid relid);
 extern char *qualified_name(Oid relid);
 pg_noreturn extern void refuse_relation(Oid relid);
 extern void lock_own_relation(Oid relid, LOCKMODE mode);
-extern Caller become_unchecked(Oid role, int security);
+extern Caller become_unchecked(Oid role);
 extern Caller become_role(Oid role);
-extern Caller become_owner_of(Oid relid, int security);
+extern Caller become_owner_of(Oid relid);
 extern void use_search_path(text *path);
 extern void leave_owner(const Caller *caller);
 
