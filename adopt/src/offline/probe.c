@@ -172,7 +172,7 @@ snowflake_adopt_key_range(PG_FUNCTION_ARGS)
 				 (long long) PG_GETARG_INT64(2));
 
 	caller = become_owner_of(relid);
-	range = read_statement(plan_statement(sql, relid, NULL), sql, INT8ARRAYOID);
+	range = read_statement(sql, relid, INT8ARRAYOID);
 	leave_owner(&caller);
 
 	return range;

@@ -117,10 +117,11 @@ snowflake_online_rows(PG_FUNCTION_ARGS)
 	uint64 processed;
 
 	if (PG_NARGS() > 2)
-		set_parameter(parameters, 0, get_fn_expr_argtype(fcinfo->flinfo, 2),
-					  PG_GETARG_DATUM(2), false);
-	processed =
-		run_statement(plan_statement(sql, relid, parameters), sql, parameters);
+		parameters->params[0] = (ParamExternData){
+			.value = PG_GETARG_DATUM(2),
+			.ptype = get_fn_expr_argtype(fcinfo->flinfo, 2),
+		};
+	processed = run_statement(sql, relid, parameters);
 	leave_owner(&caller);
 
 	PG_RETURN_INT64((int64) processed);
@@ -134,8 +135,8 @@ snowflake_online_read(PG_FUNCTION_ARGS)
 	Oid relid = PG_GETARG_OID(0);
 	char *sql = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	Caller caller = become_owner_of(relid);
-	Datum value = read_statement(plan_statement(sql, relid, NULL), sql,
-								 get_fn_expr_rettype(fcinfo->flinfo));
+	Datum value =
+		read_statement(sql, relid, get_fn_expr_rettype(fcinfo->flinfo));
 
 	leave_owner(&caller);
 	return value;

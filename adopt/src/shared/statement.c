@@ -27,14 +27,6 @@
 #include "shared/query.h"
 #include "shared/statement.h"
 
-void
-set_parameter(ParamListInfo parameters, int i, Oid type, Datum value,
-			  bool is_null)
-{
-	parameters->params[i] =
-		(ParamExternData){.value = value, .isnull = is_null, .ptype = type};
-}
-
 pg_noreturn static void
 refuse_form(void)
 {
@@ -98,8 +90,7 @@ check_relations(Query *query, Oid relid)
 	}
 }
 
-/* Uses only the types of the parameters, so the plan suits any values. */
-PlannedStmt *
+static PlannedStmt *
 plan_statement(const char *sql, Oid relid, ParamListInfo parameters)
 {
 	List *statements = pg_parse_query(sql);
@@ -140,13 +131,13 @@ execute(PlannedStmt *plan, const char *sql, ParamListInfo parameters,
 }
 
 /*
- * Returns the number of rows processed.  As in the triggers of a foreign key,
- * the snapshot is a new one at every isolation level.  A REPEATABLE READ writer
- * needs that to find rows that were copied after it began.
+ * Returns the number of rows processed.  The snapshot is a new one, so that the
+ * statement sees what committed while its caller waited for a lock.
  */
 uint64
-run_statement(PlannedStmt *plan, const char *sql, ParamListInfo parameters)
+run_statement(const char *sql, Oid relid, ParamListInfo parameters)
 {
+	PlannedStmt *plan = plan_statement(sql, relid, parameters);
 	uint64 processed;
 
 	CommandCounterIncrement();
@@ -160,8 +151,9 @@ run_statement(PlannedStmt *plan, const char *sql, ParamListInfo parameters)
 
 /* Reads one value, which is not null, with the active snapshot. */
 Datum
-read_statement(PlannedStmt *plan, const char *sql, Oid type)
+read_statement(const char *sql, Oid relid, Oid type)
 {
+	PlannedStmt *plan = plan_statement(sql, relid, NULL);
 	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
 	DestReceiver *receiver = CreateDestReceiver(DestTuplestore);
 	TupleDesc columns = ExecCleanTypeFromTL(plan->planTree->targetlist);
