@@ -194,7 +194,7 @@ snowflake_adopt_check_function(PG_FUNCTION_ARGS)
 	Caller caller = become_role(PG_GETARG_OID(1));
 	Tuplestorestate *findings;
 
-	use_search_path(PG_GETARG_TEXT_PP(4));
+	use_search_path(text_to_cstring(PG_GETARG_TEXT_PP(4)));
 	findings = run_checker(call, context, columns);
 	leave_owner(&caller);
 

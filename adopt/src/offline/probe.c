@@ -141,7 +141,7 @@ snowflake_adopt_evaluate(PG_FUNCTION_ARGS)
 	caller = become_owner_of(relid);
 	expression =
 		parse_with_id(relid, text_to_cstring(PG_GETARG_TEXT_PP(4)), &sample);
-	use_search_path(PG_GETARG_TEXT_PP(5));
+	use_search_path(text_to_cstring(PG_GETARG_TEXT_PP(5)));
 	verdict = sample.used ? judge(expression) : "passes";
 	leave_owner(&caller);
 

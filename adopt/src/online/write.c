@@ -111,11 +111,8 @@ try_to_compute_entry(Relation index, TupleTableSlot *row, IndexEntry *entry)
 	ResourceOwner resources = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
-	/* The job builds indexes under this path.  leave_owner() undoes it. */
-	(void) set_config_option("search_path",
-							 "snowflake_adopt, snowflake_internal, pg_temp",
-							 PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
-							 0, false);
+	/* The job builds indexes under this path. */
+	use_search_path("snowflake_adopt, snowflake_internal, pg_temp");
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);

@@ -115,10 +115,10 @@ become_owner_of(Oid relid)
 
 /* It holds until leave_owner(). */
 void
-use_search_path(text *path)
+use_search_path(const char *path)
 {
-	(void) set_config_option("search_path", text_to_cstring(path), PGC_USERSET,
-							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	(void) set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
 }
 
 /* After an error, the rollback does this. */

@@ -24,7 +24,7 @@ extern void lock_own_relation(Oid relid, LOCKMODE mode);
 extern Caller become_unchecked(Oid role);
 extern Caller become_role(Oid role);
 extern Caller become_owner_of(Oid relid);
-extern void use_search_path(text *path);
+extern void use_search_path(const char *path);
 extern void leave_owner(const Caller *caller);
 
 #endif /* SNOWFLAKE_ADOPT_OWNER_H */
