@@ -60,9 +60,11 @@ SCRIPT_PARTS = \
 	src/online/capture.sql \
 	src/online/apply.sql \
 	src/online/ddl.sql \
+	src/online/wait.sql \
 	src/online/switch.sql \
+	src/online/validate.sql \
 	src/online/progress.sql \
-	src/online/undo.sql \
+	src/online/abandon.sql \
 	src/finish.sql
 
 # A choice of the core's tests reaches this file too, so ours have other variables.
