@@ -61,11 +61,11 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_columns
     IS 'checks the arguments, and finds the columns that will hold IDs';
 
-CREATE FUNCTION snowflake_adopt.adopt_switches(columns snowflake_adopt.id_column[]) RETURNS boolean
+CREATE FUNCTION snowflake_adopt.adopt_gives_ids(columns snowflake_adopt.id_column[]) RETURNS boolean
     LANGUAGE sql IMMUTABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT EXISTS (SELECT FROM unnest(columns) WHERE new_default IS NOT NULL)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_switches IS 'are keys to get IDs, and not only to be widened?';
+COMMENT ON FUNCTION snowflake_adopt.adopt_gives_ids IS 'are keys to get IDs, and not only to be widened?';
 
 -- "owner" is the table whose key owns the sequence, if any does.  The catalogs' statistics are often
 -- stale after many tables are made, and each lookup would then be a scan.
@@ -97,7 +97,7 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_users(columns snowflake_adopt.id_
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT s.tbl, is_identity, type, identity
     FROM adopt_sequences(columns) s JOIN dependency d USING (rel), pg_identify_object(classid, objid, objsubid)
-    WHERE (SELECT adopt_switches(columns)) AND deptype = 'n' AND NOT EXISTS (
+    WHERE (SELECT adopt_gives_ids(columns)) AND deptype = 'n' AND NOT EXISTS (
         SELECT FROM unnest(columns) c
         WHERE (classid, objid, objsubid) = ('pg_class'::regclass, c.rel, c.attnum)
             AND is_key AND (attidentity = '' OR NOT is_identity))

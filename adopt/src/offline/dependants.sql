@@ -34,7 +34,7 @@ CREATE FUNCTION snowflake_adopt.adopt_dependants(columns snowflake_adopt.id_colu
             format('SELECT %s FROM %2$s old, %2$s new', substring(definition, ' WHEN (.*) EXECUTE FUNCTION '), tbl)
         FROM used JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid) JOIN relation ON rel = tgrelid
             JOIN pg_proc f ON f.oid = tgfoid, pg_get_triggerdef(t.oid) AS definition
-        WHERE relkind = 'r' AND tgparentid = 0 AND rel NOT IN (SELECT adopt_untouchable())
+        WHERE relkind = 'r' AND tgparentid = 0 AND rel NOT IN (SELECT adopt_managed_relations())
             AND has_function_privilege(relowner, tgfoid, 'EXECUTE') AND has_schema_privilege(relowner, pronamespace, 'USAGE')
     )
     SELECT classid, objid, rel, type, identity, concat(definition, (

@@ -25,7 +25,7 @@ CREATE TYPE snowflake_adopt.function_use AS (
     function oid,
     rel oid,        -- a trigger's table, or 0
     role oid,       -- as whom to check it, or NULL if the caller cannot
-    goes_past boolean   -- may reach the real tables past the temporary ones
+    sees_real_tables boolean   -- may reach the real tables past the temporary ones
 );
 COMMENT ON TYPE snowflake_adopt.function_use IS 'a function that may meet a widened column';
 
@@ -47,23 +47,23 @@ CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_c
             (SELECT adopt_word(VARIADIC array_agg(relname::text)) FROM adopt_views(columns) JOIN relation USING (rel))
     ), routine AS MATERIALIZED (
         SELECT f.*, body ~ tables OR body ~ views AS mentions_table,
-            body ~ views OR body ~ tables AND (body ~ qualified OR proconfig::text ~ 'search_path') AS goes_past
+            body ~ views OR body ~ tables AND (body ~ qualified OR proconfig::text ~ 'search_path') AS sees_real_tables
         FROM user_function f JOIN pg_proc p ON p.oid = function, pattern
     ), unsafe_operator AS MATERIALIZED (
         SELECT oprowner FROM pg_operator JOIN pg_proc p ON p.oid = oprcode WHERE provolatile = 'v' AND p.oid < 16384
-    ), use(function, lanname, goes_past, rel, role) AS (
-        SELECT function, lanname, goes_past, rel,
+    ), use(function, lanname, sees_real_tables, rel, role) AS (
+        SELECT function, lanname, sees_real_tables, rel,
             CASE WHEN EXISTS (SELECT FROM changed c WHERE adopt_may_become(r.relowner, c.relowner)) THEN relowner END
         FROM routine JOIN pg_trigger ON tgfoid = function JOIN relation r ON rel = tgrelid
         WHERE tgparentid = 0 AND (mentions_table OR rel IN (SELECT rel FROM changed))
         UNION
-        SELECT function, lanname, goes_past, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
+        SELECT function, lanname, sees_real_tables, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
         FROM routine WHERE mentions_table AND prorettype <> 'trigger'::regtype
     )
     SELECT function, rel,
         CASE WHEN lanname = 'plpgsql' AND adopt_may_become(me.oid, role)
             AND NOT EXISTS (SELECT FROM unsafe_operator WHERE NOT adopt_may_become(oprowner, role)) THEN role END,
-        goes_past IS TRUE
+        sees_real_tables IS TRUE
     FROM use JOIN pg_roles me ON rolname = current_user
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_function_uses IS 'the functions that name a narrow table, or are its triggers';
@@ -142,7 +142,7 @@ DECLARE
     uses function_use[] := ARRAY(SELECT adopt_function_uses(columns));
     checked function_use[] := ARRAY(
         SELECT u FROM unnest(uses) u WHERE role IS NOT NULL AND has_function_privilege(role, (SELECT adopt_checker()), 'EXECUTE'));
-    late function_use[] := ARRAY(SELECT u FROM unnest(checked) u WHERE goes_past);
+    late function_use[] := ARRAY(SELECT u FROM unnest(checked) u WHERE sees_real_tables);
     blockers adopt_step[];
     unproven oid[];
 BEGIN

@@ -103,7 +103,7 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_guess_layouts
     IS 'the date of a key under each known layout that fits, and the pinnable one that makes it newest';
 
-CREATE FUNCTION snowflake_adopt.adopt_advice(key bigint) RETURNS text
+CREATE FUNCTION snowflake_adopt.adopt_large_key_advice(key bigint) RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT CASE
         WHEN core_timestamp(key, layout) <= clock_timestamp() + interval '1 day' THEN format(
@@ -119,7 +119,7 @@ CREATE FUNCTION snowflake_adopt.adopt_advice(key bigint) RETURNS text
         END
     FROM core_status(), core_layout() AS layout, adopt_guess_layouts(key)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_advice IS 'what to do about a key that is not below the next ID';
+COMMENT ON FUNCTION snowflake_adopt.adopt_large_key_advice IS 'what to do about a key that is not below the next ID';
 
 CREATE FUNCTION snowflake_adopt.adopt_key_steps(columns snowflake_adopt.id_column[], machine_id integer,
         path text) RETURNS SETOF snowflake_adopt.adopt_step
@@ -134,7 +134,7 @@ DECLARE
     first_id bigint;
     key record;
     made timestamptz;
-    way_on text;
+    way_out text;
 BEGIN
     IF first_time NOT BETWEEN core_timestamp(0::bigint, layout)
             AND core_timestamp(9223372036854775807, layout) THEN
@@ -156,20 +156,20 @@ BEGIN
 
         IF made > (adopt_next_time()).latest THEN
             RETURN NEXT ('blocker', NULL, key.col, format('The key %s is not below the next ID. %s',
-                key.largest, adopt_advice(key.largest)))::adopt_step;
-            RETURN NEXT ('hint', NULL, key.col, adopt_advice(key.largest))::adopt_step;
+                key.largest, adopt_large_key_advice(key.largest)))::adopt_step;
+            RETURN NEXT ('hint', NULL, key.col, adopt_large_key_advice(key.largest))::adopt_step;
             CONTINUE;
         END IF;
 
         -- A Citus worker's bigserial starts at 2^48.  The sequence that is here now may be far lower.
         IF key.largest >= bound AND (key.attidentity <> '' OR key.old_default LIKE 'nextval(%') THEN
-            way_on := format('If they are IDs, or if nothing will go by their time, run this and call again: '
+            way_out := format('If they are IDs, or if nothing will go by their time, run this and call again: '
                 'ALTER TABLE %s %sALTER %I SET DEFAULT %s;', key.tbl,
                 CASE WHEN key.attidentity <> '' THEN format('ALTER %I DROP IDENTITY, ', key.attname) END,
                 key.attname, key.new_default);
             RETURN NEXT ('blocker', NULL, key.col, format('A sequence fills the column, but its keys from %s up would '
-                'read as times, so a deletion by age would take new rows too. Renumber them. %s', bound, way_on))::adopt_step;
-            RETURN NEXT ('hint', NULL, key.col, 'Renumber the large keys. ' || way_on)::adopt_step;
+                'read as times, so a deletion by age would take new rows too. Renumber them. %s', bound, way_out))::adopt_step;
+            RETURN NEXT ('hint', NULL, key.col, 'Renumber the large keys. ' || way_out)::adopt_step;
         END IF;
 
         -- Skip the key's whole millisecond, so that every machine id lands above it.

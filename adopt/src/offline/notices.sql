@@ -18,7 +18,7 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
     WITH routine AS MATERIALIZED (
         TABLE user_function
     ), sequence AS MATERIALIZED (
-        SELECT *, adopt_word(relname) AS pattern FROM adopt_sequences(columns) WHERE (SELECT adopt_switches(columns))
+        SELECT *, adopt_word(relname) AS pattern FROM adopt_sequences(columns) WHERE (SELECT adopt_gives_ids(columns))
     ), caller(object, type, sequence) AS (
         SELECT identity, type, sequence FROM adopt_sequence_users(columns) WHERE NOT is_identity
         UNION

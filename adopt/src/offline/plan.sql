@@ -96,8 +96,8 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     -- "position" keeps the views in their order.  All else goes by name.
     WITH found(step, command, object, description, position) AS (
-        SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path) WHERE adopt_switches(columns)
-        UNION ALL SELECT *, NULL FROM adopt_widening_steps(columns, path) WHERE NOT adopt_switches(columns)
+        SELECT *, NULL::bigint FROM adopt_key_steps(columns, machine_id, path) WHERE adopt_gives_ids(columns)
+        UNION ALL SELECT *, NULL FROM adopt_widening_steps(columns, path) WHERE NOT adopt_gives_ids(columns)
         UNION ALL SELECT *, NULL FROM adopt_blockers(columns)
         UNION ALL SELECT *, NULL FROM adopt_lock_table_steps(columns)
         UNION ALL SELECT *, NULL FROM adopt_probe_views(columns)

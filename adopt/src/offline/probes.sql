@@ -76,7 +76,7 @@ CREATE FUNCTION snowflake_adopt.adopt_probe(columns snowflake_adopt.id_column[],
     -- A partition that no new ID can reach need not accept one.
     WITH sample AS MATERIALIZED (
         SELECT c, c.*, id FROM unnest(columns) c, unnest(ids) AS id
-        WHERE CASE WHEN owned AND rel NOT IN (SELECT adopt_untouchable()) THEN adopt_admits(c, id, path) END
+        WHERE CASE WHEN owned AND rel NOT IN (SELECT adopt_managed_relations()) THEN adopt_admits(c, id, path) END
     ), worst AS (
         SELECT DISTINCT ON (object, col) object, col, noun, verdict, error
         FROM sample, adopt_expressions(c), adopt_try(c, id, expression, path)

@@ -10,23 +10,23 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_steps(columns snowflake_adopt.id_
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH sequence AS (
-        SELECT rel, tbl, seqmax, owner IS NOT NULL AND alterable AS gets_parted,
+        SELECT rel, tbl, seqmax, owner IS NOT NULL AND alterable AS gets_disowned,
             -- A limit that a person chose stays, and so does the sequence of another column.
             CASE WHEN alterable AND (seqmax >= bound OR seqmax IN (32767, 2147483647) AND NOT seqcycle)
                     AND (owner IS NOT NULL OR rel NOT IN (SELECT sequence FROM column_sequence WHERE is_owner))
                 THEN greatest(seqstart, (adopt_key_range(rel, 'last_value', 0))[2]) < bound - 1
                 ELSE false END AS gets_limit
         FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel,
-            LATERAL (SELECT owned AND rel NOT IN (SELECT adopt_untouchable())) AS a(alterable)
+            LATERAL (SELECT owned AND rel NOT IN (SELECT adopt_managed_relations())) AS a(alterable)
         WHERE NOT is_identity
     )
     SELECT 'retire',
         adopt_as_owner(rel, concat('ALTER SEQUENCE ', tbl,
             CASE WHEN gets_limit THEN ' AS bigint MAXVALUE ' || bound - 1 END, ' OWNED BY NONE')),
-        tbl, concat_ws(' ', CASE WHEN gets_parted THEN 'Ends the key''s ownership of the sequence.' END,
+        tbl, concat_ws(' ', CASE WHEN gets_disowned THEN 'Ends the key''s ownership of the sequence.' END,
             CASE WHEN gets_limit
                 THEN format('Makes it end at %s, so that its values never read as times.', bound - 1) END)
-    FROM sequence WHERE gets_limit OR gets_parted
+    FROM sequence WHERE gets_limit OR gets_disowned
     UNION ALL
     SELECT 'dates', NULL, tbl, format('Values of the sequence from %s up would read as times.', bound)
     FROM sequence WHERE NOT gets_limit AND seqmax >= bound
@@ -39,7 +39,7 @@ CREATE FUNCTION snowflake_adopt.adopt_widening_steps(columns snowflake_adopt.id_
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     WITH sequence AS (
-        SELECT *, owned AND rel NOT IN (SELECT adopt_untouchable()) AND NOT seqcycle AS alterable,
+        SELECT *, owned AND rel NOT IN (SELECT adopt_managed_relations()) AND NOT seqcycle AS alterable,
             seqmax IN (32767, 2147483647) AS ends_with_type
         FROM adopt_sequences(columns) JOIN pg_sequence ON seqrelid = rel
         WHERE seqmax <= 2147483647 AND seqincrement > 0

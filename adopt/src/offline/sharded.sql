@@ -9,7 +9,7 @@ CREATE FUNCTION snowflake_adopt.adopt_has_extension(name name) RETURNS boolean
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_has_extension IS 'is this extension in the database?';
 
-CREATE FUNCTION snowflake_adopt.adopt_untouchable() RETURNS SETOF oid
+CREATE FUNCTION snowflake_adopt.adopt_managed_relations() RETURNS SETOF oid
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
     IF adopt_has_extension('citus') THEN
@@ -25,7 +25,7 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_untouchable
+COMMENT ON FUNCTION snowflake_adopt.adopt_managed_relations
     IS 'sequences that Citus lets nobody alter, and chunks, whose constraints are TimescaleDB''s business';
 
 CREATE FUNCTION snowflake_adopt.adopt_citus_steps(columns snowflake_adopt.id_column[], machine_id integer)
@@ -88,7 +88,7 @@ BEGIN
                     extnamespace, rel, week, attname)),
                 tbl, 'Makes each new chunk hold the IDs of a week.'
             FROM hyper, pg_extension, core_span(interval '7 days') AS week
-            WHERE extname = 'timescaledb' AND adopt_switches(columns) AND partitioning_func IS NULL
+            WHERE extname = 'timescaledb' AND adopt_gives_ids(columns) AND partitioning_func IS NULL
                 AND interval_length < core_span(interval '1 minute');
     END IF;
 END

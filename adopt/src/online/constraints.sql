@@ -22,7 +22,7 @@ CREATE FUNCTION snowflake_adopt.online_constraints(columns snowflake_adopt.id_co
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_constraints IS 'the constraints that the switch leaves to be checked again';
 
-CREATE FUNCTION snowflake_adopt.online_key_steps(columns snowflake_adopt.id_column[])
+CREATE FUNCTION snowflake_adopt.online_foreign_key_steps(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT step, adopt_as_owner(rel, command), NULL, NULL
@@ -35,13 +35,13 @@ CREATE FUNCTION snowflake_adopt.online_key_steps(columns snowflake_adopt.id_colu
     ) AS pair (step, command)
     WHERE is_remade ORDER BY id
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_key_steps IS 'the steps that drop foreign keys, and add them again';
+COMMENT ON FUNCTION snowflake_adopt.online_foreign_key_steps IS 'the steps that drop foreign keys, and add them again';
 
 -- The settings make the check of a small partitioned table look up each of its rows, where the planner
 -- might rather read all of the table to which it refers.
-CREATE FUNCTION snowflake_adopt.online_add_keys(plan snowflake_adopt.adopt_step[], path text) RETURNS void
+CREATE FUNCTION snowflake_adopt.online_add_foreign_keys(plan snowflake_adopt.adopt_step[], path text) RETURNS void
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
     SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
     SELECT adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step = 'add_key'), path)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_add_keys IS 'adds the foreign keys that the switch has dropped';
+COMMENT ON FUNCTION snowflake_adopt.online_add_foreign_keys IS 'adds the foreign keys that the switch has dropped';

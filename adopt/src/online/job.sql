@@ -90,11 +90,11 @@ CREATE FUNCTION snowflake_adopt.online_has_copy(task snowflake_adopt.online_task
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_has_copy IS 'whether a task has a copy in use';
 
-CREATE FUNCTION snowflake_adopt.online_is_foreign(job regclass, task snowflake_adopt.online_task) RETURNS boolean
+CREATE FUNCTION snowflake_adopt.online_is_forbidden(job regclass, task snowflake_adopt.online_task) RETURNS boolean
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT (task.stage = 'prepare' OR online_has_copy(task)) AND NOT EXISTS (
         SELECT FROM pg_class c JOIN pg_class j USING (relowner)
         WHERE (c.oid, j.oid) = (task.rel, job) AND task.indexes <@ online_indexes(task.rel))
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_is_foreign
+COMMENT ON FUNCTION snowflake_adopt.online_is_forbidden
     IS 'whether a task would copy a table that is not the job''s owner''s, or an index that is not the table''s';

@@ -125,7 +125,7 @@ CREATE FUNCTION snowflake_adopt.online_task_locks(job regclass, task snowflake_a
 BEGIN
     CASE task.stage
     WHEN 'discard' THEN
-        RETURN online_locks(online_discarded(job, task), 'AccessExclusiveLock');
+        RETURN online_locks(online_tables_to_discard(job, task), 'AccessExclusiveLock');
     WHEN 'prepare' THEN
         RETURN online_locks(ARRAY[task.rel], 'ShareUpdateExclusiveLock');
     WHEN 'capture', 'start_mirror' THEN

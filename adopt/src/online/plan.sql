@@ -74,7 +74,7 @@ BEGIN
     FOR task IN SELECT * FROM online_tasks(call.job) LOOP
         IF task.stage IN ('prepare', 'wait', 'switch', 'clean_up') THEN
             task.stage := NULL;
-        ELSIF online_is_foreign(call.job, task) OR online_is_outdated(task)
+        ELSIF online_is_forbidden(call.job, task) OR online_is_outdated(task)
             OR online_has_copy(task) AND (task.rel::oid, task.widened)::text <> ALL (copied)
         THEN
             PERFORM adopt_notice(format('table %s has changed, so its copy is of no use', task.rel));

@@ -64,7 +64,7 @@ BEGIN
             RETURN;
         END IF;
     WHEN 'analyze', 'validate' THEN
-        PERFORM online_finish(call, task);
+        PERFORM online_analyze_or_validate(call, task);
     WHEN 'clean_up' THEN
         PERFORM online_drop_job(call.job);
         call.done := true;
@@ -107,7 +107,7 @@ BEGIN
             RAISE EXCEPTION 'another session has taken over or abandoned the adoption of %', call.tbl
                 USING ERRCODE = 'object_in_use', HINT = 'snowflake_check() shows whether it is unfinished.';
         END IF;
-        stale := ARRAY(SELECT rel FROM unnest(tasks) t WHERE online_is_foreign(call.job, t) OR online_is_outdated(t));
+        stale := ARRAY(SELECT rel FROM unnest(tasks) t WHERE online_is_forbidden(call.job, t) OR online_is_outdated(t));
     END IF;
 
     IF stale = '{}' AND NOT call.needs_plan THEN

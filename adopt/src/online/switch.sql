@@ -21,7 +21,7 @@ BEGIN
         RETURN;
     END IF;
 
-    plan := online_checked_plan(call, columns, notices => false) || ARRAY(SELECT s FROM online_key_steps(columns) s);
+    plan := online_checked_plan(call, columns, notices => false) || ARRAY(SELECT s FROM online_foreign_key_steps(columns) s);
     read_tables := ARRAY(SELECT DISTINCT rel FROM online_read_tables(columns));
     to_validate := ARRAY(SELECT id FROM online_constraints(columns) WHERE NOT is_partitioned);
     locks := online_switch_locks(call.job, tasks, columns);
@@ -152,7 +152,7 @@ BEGIN
     PERFORM adopt_run(afterwards, call.path);
 
     -- Row security must hide no row until the foreign keys are back.
-    PERFORM online_add_keys(plan, call.path);
+    PERFORM online_add_foreign_keys(plan, call.path);
     PERFORM adopt_run(ARRAY(SELECT s FROM unnest(plan) s WHERE step = 'force'), call.path);
     is_done := true;
 END

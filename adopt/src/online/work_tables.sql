@@ -87,7 +87,7 @@ CREATE FUNCTION snowflake_adopt.online_has_trigger(job regclass, tbl oid) RETURN
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_has_trigger IS 'whether this is a table of the job''s owner, with our trigger';
 
-CREATE FUNCTION snowflake_adopt.online_discarded(job regclass, task snowflake_adopt.online_task) RETURNS oid[]
+CREATE FUNCTION snowflake_adopt.online_tables_to_discard(job regclass, task snowflake_adopt.online_task) RETURNS oid[]
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT task.rel::oid WHERE online_has_trigger(job, task.rel))
         || ARRAY(SELECT tgrelid FROM pg_trigger t JOIN pg_depend ON (classid, objid) = (t.tableoid, t.oid)
@@ -95,7 +95,7 @@ CREATE FUNCTION snowflake_adopt.online_discarded(job regclass, task snowflake_ad
         || online_with_toast(tables)
     FROM online_work_tables(job, task.suffix) AS tables
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_discarded IS 'the tables that online_discard alters or drops';
+COMMENT ON FUNCTION snowflake_adopt.online_tables_to_discard IS 'the tables that online_discard alters or drops';
 
 -- The trigger goes with the work tables, whoever owns its table now.  But one that
 -- somebody has replaced need not depend on them.
