@@ -8,7 +8,7 @@ CREATE FUNCTION snowflake_adopt.adopt_reset_plans(rel oid) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_adopt_reset_plans' LANGUAGE C STRICT;
 COMMENT ON FUNCTION snowflake_adopt.adopt_reset_plans IS 'drops the plans of all connections, after one''s table has changed';
 
--- Any ALTER ROUTINE renews a function, so we set what is set already.
+-- Any ALTER ROUTINE makes each connection compile the function again, so we set what is set already.
 CREATE FUNCTION snowflake_adopt.adopt_renewal(function oid) RETURNS text
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET extra_float_digits = 3 AS $$
     SELECT format('SELECT snowflake_adopt.adopt_execute_as(%L, %L)', proowner, format('ALTER ROUTINE %s %s',
@@ -17,9 +17,9 @@ CREATE FUNCTION snowflake_adopt.adopt_renewal(function oid) RETURNS text
     WHERE p.oid = function AND (prokind = 'f' OR NOT prosecdef) AND adopt_may_become(me.oid, proowner)
         AND has_schema_privilege(proowner, pronamespace, 'USAGE') AND NOT pg_is_other_temp_schema(pronamespace)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_renewal IS 'a command that has a function compiled again, if the caller has one';
+COMMENT ON FUNCTION snowflake_adopt.adopt_renewal IS 'a command that has a function compiled again, or NULL if there is none for this caller';
 
--- Only the column's name is matched, since it does no harm to renew a function too many.
+-- Only the column's name is matched, since it does no harm to compile a function again.
 CREATE FUNCTION snowflake_adopt.adopt_cache_steps(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$

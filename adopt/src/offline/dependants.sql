@@ -2,7 +2,7 @@
 -- Carrying policies and triggers through an adoption.
 --
 -- The server refuses to widen a column, or to drop a view, that one of them names.  So the plan drops
--- them and creates them again.  Any that this function leaves out is a blocker.
+-- them and creates them again.  Any that adopt_dependants() leaves out is a blocker.
 
 -- "query" has the object's conditions, for adopt_probe_views().  The settings make constants come back
 -- exactly as they were.
@@ -26,7 +26,7 @@ CREATE FUNCTION snowflake_adopt.adopt_dependants(columns snowflake_adopt.id_colu
         FROM used JOIN pg_policy p ON (p.tableoid, p.oid) = (classid, objid),
             pg_get_expr(polqual, polrelid) AS qual, pg_get_expr(polwithcheck, polrelid) AS with_check
         UNION ALL
-        -- The triggers that partitions and chunks got from their table could lose their own settings.
+        -- Not the triggers that partitions and chunks got from their table, which could lose their own settings.
         SELECT classid, objid, rel,
             format('%s; ALTER TABLE %s %s TRIGGER %I', definition, tbl,
                 CASE tgenabled WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' WHEN 'R' THEN 'ENABLE REPLICA'

@@ -85,7 +85,7 @@ on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part,
 		next_object_access_hook(access, catalog, object, part, argument);
 }
 
-/* They stay, since a library that is loaded later may call them in turn. */
+/* The hooks stay, since a library that is loaded later may call them in turn. */
 static void
 install_hooks(void)
 {

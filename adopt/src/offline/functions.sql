@@ -23,9 +23,9 @@ COMMENT ON FUNCTION snowflake_adopt.adopt_checker IS 'the function of plpgsql_ch
 
 CREATE TYPE snowflake_adopt.function_use AS (
     function oid,
-    rel oid,        -- a trigger's table, or 0
-    role oid,       -- as whom to check it, or NULL if the caller cannot
-    sees_real_tables boolean   -- may reach the real tables past the temporary ones
+    rel oid,                    -- a trigger's table, or 0
+    role oid,                   -- as whom to check it, or NULL if the caller cannot
+    sees_real_tables boolean    -- the temporary tables may not hide them from it
 );
 COMMENT ON TYPE snowflake_adopt.function_use IS 'a function that may meet a widened column';
 
@@ -33,8 +33,8 @@ COMMENT ON TYPE snowflake_adopt.function_use IS 'a function that may meet a wide
 -- table's owner, and functions.c limits what may run.  The triggers of a role that has no part in the
 -- adoption are not checked, since their code could keep it waiting with all its locks.
 --
--- No hook sees the planner try an operator on statistics, if its function is the server's own.  So
--- nothing is checked while another role has such an operator with side effects.
+-- The planner also calls operators on a column's statistics, and functions.c cannot stop one whose
+-- function is built in.  So nothing is checked while another role has such an operator with side effects.
 CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_column[])
     RETURNS SETOF snowflake_adopt.function_use
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$

@@ -36,8 +36,8 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_next_time IS 'the time of the next ID, without generating one';
 
--- The last step generates an ID, and may come after hours of rewriting.  So try that first.  If the
--- layout is not pinned, the trial would pin it, even for a call that then fails.
+-- The last step generates an ID, and may come after hours of rewriting.  So try that first, unless the
+-- layout is not pinned: the trial would pin it, even for a call that then fails.
 CREATE FUNCTION snowflake_adopt.adopt_check_generator() RETURNS void
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT core_generate() FROM core_status() WHERE pinned

@@ -107,7 +107,7 @@ snowflake_adopt_lock_one(PG_FUNCTION_ARGS)
 	LOCKMODE mode = lock_mode_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	TimestampTz deadline = PG_GETARG_TIMESTAMPTZ(2);
 
-	/* The caller looks again under its locks, and will miss it then. */
+	/* It was dropped.  The caller looks again under its locks, and will notice. */
 	if (!OidIsValid(relation_owner(relid)))
 		PG_RETURN_VOID();
 

@@ -65,7 +65,7 @@ DECLARE
 BEGIN
     PERFORM adopt_lock_one(next.rel, next.mode, clock_timestamp() + first_wait);
 
-    -- Transactions that wait already will look sooner than those that come to wait for us.
+    -- Transactions that wait already will look for a deadlock sooner than those that come to wait for us.
     SELECT least(clock_timestamp() + least(wait, patience / 2), min(waitstart) + patience - margin) INTO deadline
     FROM pg_locks WHERE waitstart + patience + margin > clock_timestamp();
 
@@ -80,7 +80,7 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_try_locks
     IS 'takes all locks, or takes none and returns the busy relation';
 
--- This is the manual's table of conflicts, with the modes numbered from the weakest.
+-- The arithmetic gives PostgreSQL's table of conflicting lock modes, with the modes numbered from the weakest.
 CREATE FUNCTION snowflake_adopt.adopt_holders(locks snowflake_adopt.adopt_lock[])
     RETURNS TABLE (rel oid, pid integer, transaction text, reads_or_writes boolean)
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -126,8 +126,9 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_check_deadlock IS 'raises an error if no further try could get these locks';
 
--- Everyone queues behind a try, so a long one is worth it only against transactions that overlap but
--- do end.  Each long try therefore waits its turn until those in the way of the last one are gone.
+-- The application queues behind each try, so most tries are short.  A long one helps only against
+-- transactions that overlap but do end.  So the next long try comes only when the transactions that
+-- were in the way of the last one have ended.
 CREATE FUNCTION snowflake_adopt.adopt_take_locks(locks snowflake_adopt.adopt_lock[]) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
@@ -176,6 +177,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_take_locks IS 'tries to take all locks until lock_timeout';
 
+-- See query.c.
 CREATE FUNCTION snowflake_adopt.adopt_read_latest(query text, result anyelement, VARIADIC arguments "any")
     RETURNS anyelement AS 'MODULE_PATHNAME', 'snowflake_adopt_read_latest' LANGUAGE C;
 COMMENT ON FUNCTION snowflake_adopt.adopt_read_latest IS 'the value of a query that sees all commits so far';

@@ -1,7 +1,7 @@
 /*
  * probe.c
  *	  Looking into a table for an adoption: at its keys, and at what its
- *	  expressions make of a new ID.  See probes.sql.
+ *	  expressions make of a new ID.  See keys.sql and probes.sql.
  *
  * Both run as the table's owner, since even planning a query can call the
  * functions of an index.

@@ -73,4 +73,4 @@ CREATE FUNCTION snowflake_adopt.adopt_report(plan snowflake_adopt.adopt_step[], 
     FROM grouped GROUP BY place, step, warning, alone
     ORDER BY place, CASE WHEN warning IS NULL THEN alone END, min(object COLLATE "C"), warning COLLATE "C"
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_report IS 'the rows of a plan that tell something, in the order of their weight';
+COMMENT ON FUNCTION snowflake_adopt.adopt_report IS 'the rows of a plan that tell something, the most important first';

@@ -1,8 +1,8 @@
 
 -- snowflake_adopt_all(): which columns of a schema it takes, and what it says of the others.
 
--- Keys that already get IDs count too, as version 1.0 left work to do on them.  A sequence may
--- also fill a column such as an invoice number, which must stay small.
+-- Keys that already get IDs count too, as they may still have an old sequence or narrow references.
+-- A sequence may also fill a column such as an invoice number, which is no key and must stay small.
 CREATE FUNCTION snowflake_adopt.adopt_candidates(schema regnamespace)
     RETURNS TABLE (rel oid, attnum smallint, attname name, col text, is_key boolean)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET quote_all_identifiers = off AS $$

@@ -1,5 +1,6 @@
 
--- The sequences that filled the keys so far.  They are retired, or go on in the wider columns.
+-- The sequences that filled the keys so far.  They get a limit if the keys are to get IDs, and lose
+-- their limit if the keys are only widened.
 --
 -- The key 42 would read as the first millisecond of the epoch.  So each layout has a bound, below which
 -- the core's decoders give NULL.  All that an old sequence may still give must stay below that bound.
@@ -33,8 +34,8 @@ CREATE FUNCTION snowflake_adopt.adopt_sequence_steps(columns snowflake_adopt.id_
 $$;
 COMMENT ON FUNCTION snowflake_adopt.adopt_sequence_steps IS 'the steps that retire the old sequences';
 
--- A limit that a person chose stays.  Of the probes, only errors count, since a constraint that rejects
--- large keys did so before.
+-- A limit that a person chose stays.  When a large key is tried on the constraints, only errors count,
+-- since a constraint that rejects such keys did so before.
 CREATE FUNCTION snowflake_adopt.adopt_widening_steps(columns snowflake_adopt.id_column[], path text)
     RETURNS SETOF snowflake_adopt.adopt_step
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$

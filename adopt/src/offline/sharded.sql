@@ -1,7 +1,7 @@
 
 -- Tables that Citus or TimescaleDB manages.  Both allow less than plain PostgreSQL does.
 --
--- These functions are in PL/pgSQL so that the other extension's catalogs need not exist.
+-- The functions that read their catalogs are in PL/pgSQL, so that those need not exist.
 
 CREATE FUNCTION snowflake_adopt.adopt_has_extension(name name) RETURNS boolean
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$

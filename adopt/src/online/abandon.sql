@@ -32,7 +32,7 @@ BEGIN
         RETURN;
     END IF;
 
-    -- This stops another call that is running the job.  Our own may have no room for an update.
+    -- This stops another call that is running the job.  Our own rows are left alone, as the disk may be full.
     PERFORM online_rows(call.job, format('UPDATE %s SET pid = NULL WHERE pid <> pg_backend_pid()', call.job));
 
     SELECT * INTO task FROM online_tasks(call.job) WHERE suffix IS NOT NULL AND stage <> 'prepare';

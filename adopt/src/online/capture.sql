@@ -35,7 +35,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_capture IS 'starts to log the changes
 CREATE FUNCTION snowflake_adopt.online_start_mirror(INOUT task snowflake_adopt.online_task)
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 BEGIN
-    -- Those whom the lock waited for may have changed much.  If they always do, we must give way.
+    -- Those whom the lock waited for may have changed much.  In case they always do, allow
+    -- more logged keys at each try, or the job would never end.
     IF online_is_far_behind(task) THEN
         task.short_backlog := 2 * task.short_backlog;
         task.stage := 'catch_up';

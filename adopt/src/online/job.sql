@@ -77,6 +77,8 @@ BEGIN
         task.widened := widened;
         task.pages := pg_relation_size(rel) / current_setting('block_size')::bigint;
         task.indexes := online_indexes(rel);
+
+        -- The snapshot 3:3: sees no transaction, so no entry of the log counts as applied.
         SELECT 0, 0, 0, '0', '3:3:' INTO task.pages_done, task.rows_done, task.indexes_done, task.time_spent, task.applied;
     END IF;
     PERFORM online_save(job, task);
@@ -90,6 +92,7 @@ CREATE FUNCTION snowflake_adopt.online_has_copy(task snowflake_adopt.online_task
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_has_copy IS 'whether a task has a copy in use';
 
+-- The job's owner can write any task into its table, and a table can get another owner.
 CREATE FUNCTION snowflake_adopt.online_is_forbidden(job regclass, task snowflake_adopt.online_task) RETURNS boolean
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT (task.stage = 'prepare' OR online_has_copy(task)) AND NOT EXISTS (

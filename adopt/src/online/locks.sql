@@ -118,7 +118,7 @@ CREATE FUNCTION snowflake_adopt.online_with_toast(rels oid[]) RETURNS oid[]
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_with_toast IS 'these tables and their TOAST tables';
 
--- The switch finds its own.  ShareUpdateExclusiveLock keeps DDL out, but not writers.
+-- The switch has online_switch_locks() instead.  ShareUpdateExclusiveLock keeps DDL out, but not writers.
 CREATE FUNCTION snowflake_adopt.online_task_locks(job regclass, task snowflake_adopt.online_task)
     RETURNS snowflake_adopt.adopt_lock[]
     LANGUAGE plpgsql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$

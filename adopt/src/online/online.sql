@@ -24,7 +24,7 @@
 --   analyze, validate
 --   clean_up      The job table is dropped.
 --
--- Until the switch commits, the tables hold the truth and are not changed.  If DDL
+-- Until the switch commits, the application reads only the tables themselves.  If DDL
 -- makes a copy useless, stage "discard" drops it, and its table begins again.
 --
 -- steps.sql has the procedure and its loop.
@@ -57,7 +57,7 @@ CREATE TYPE snowflake_adopt.online_task AS (
     rows_done bigint,
     indexes_done integer,
     time_spent interval,
-    applied pg_snapshot,        -- the log's entries that this sees are in the copy
+    applied pg_snapshot,        -- the log's entries that this snapshot sees are in the copy
     short_backlog bigint        -- how many logged keys may be left when writers must wait
 );
 COMMENT ON TYPE snowflake_adopt.online_task IS 'a row of the job table of an online adoption';
@@ -82,7 +82,7 @@ CREATE TYPE snowflake_adopt.online_call AS (
     waiting_since timestamptz,
     may_drop boolean,           -- this step holds locks with which it can drop a work table
     abandons boolean,
-    failure text,               -- the error for which it does, if any
+    failure text,               -- the error that made the call abandon its job, if any
     activity text,              -- what was last reported
     noticed_at timestamptz      -- when the caller was last told
 );

@@ -1,5 +1,5 @@
 
--- Small tables, which the switch reads while writers wait
+-- Which tables cannot be copied, and whether they are small enough to be read while writers wait
 --
 -- A table that cannot be copied keeps its rows in the switch, and the plan rewrites it there as
 -- snowflake_adopt would.  The catalogs alone decide which tables go this way.  Their size decides
@@ -54,9 +54,9 @@ CREATE FUNCTION snowflake_adopt.online_obstacles(columns snowflake_adopt.id_colu
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_obstacles IS 'the tables to widen that cannot be copied, and why';
 
--- Rewritten tables are not all.  A partitioned table cannot have a NOT VALID foreign key on every
--- server version, so its rows are checked at once.  And the largest key is sought under the locks,
--- unless the column is narrow and so has no large ones.
+-- The switch reads more than the tables that it rewrites.  Not every server version allows a NOT VALID
+-- foreign key on a partitioned table, so its rows are checked at once.  And the largest key is sought
+-- under the locks, unless the column is narrow and so has no large ones.
 CREATE FUNCTION snowflake_adopt.online_read_tables(columns snowflake_adopt.id_column[]) RETURNS TABLE (rel oid, reason text)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     SELECT * FROM online_obstacles(columns)
@@ -72,7 +72,7 @@ CREATE FUNCTION snowflake_adopt.online_read_tables(columns snowflake_adopt.id_co
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_read_tables IS 'the tables whose rows the switch reads, and why';
 
--- Making and syncing a file takes about as long as rewriting 32 kB, which tells with many partitions.
+-- Making and syncing a file takes about as long as rewriting 32 kB, which adds up with many partitions.
 CREATE FUNCTION snowflake_adopt.online_weight(tbl oid) RETURNS bigint
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT greatest(pg_total_relation_size(tbl), 32768 * (1 + count(*))) FROM pg_index WHERE indrelid = tbl
@@ -83,8 +83,8 @@ CREATE FUNCTION snowflake_adopt.online_weight_limit() RETURNS bigint
     LANGUAGE sql IMMUTABLE RETURN 2 * 1024 * 1024;
 COMMENT ON FUNCTION snowflake_adopt.online_weight_limit IS 'the bytes that the switch may read while writers wait';
 
--- The lightest tables are let through, so that only those which make the difference are named.  Each of
--- several keys would get a job of its own, so their tables are not added up.
+-- The lightest tables are let through, so that only those which make the difference are named.  In a
+-- dry run for several keys, each would get a job of its own, so their tables are not added up.
 CREATE FUNCTION snowflake_adopt.online_size_blockers(columns snowflake_adopt.id_column[])
     RETURNS TABLE (object text, description text)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$

@@ -59,7 +59,7 @@ BEGIN
         switch := online_switch(call, ARRAY(SELECT t FROM unnest(tasks) t WHERE stage = 'mirror'));
         call := switch.call;
         IF NOT switch.is_done THEN
-            -- Not now, as writers may be waiting.
+            -- Plan again in the next transaction, since this one may hold locks for which writers wait.
             call.needs_plan := NOT call.is_waiting;
             RETURN;
         END IF;

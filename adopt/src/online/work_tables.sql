@@ -98,7 +98,7 @@ $$;
 COMMENT ON FUNCTION snowflake_adopt.online_tables_to_discard IS 'the tables that online_discard alters or drops';
 
 -- The trigger goes with the work tables, whoever owns its table now.  But one that
--- somebody has replaced need not depend on them.
+-- somebody has replaced need not depend on them, so it is dropped by name too.
 CREATE FUNCTION snowflake_adopt.online_discard(job regclass, task snowflake_adopt.online_task) RETURNS void
     LANGUAGE sql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET client_min_messages = warning AS $$
     SELECT online_execute(job, format('DROP TRIGGER snowflake_capture ON %s', task.rel))

@@ -86,7 +86,7 @@ become_unchecked(Oid role)
 	return caller;
 }
 
-/* To inherit a role's rights is not enough: attributes such as SUPERUSER stay. */
+/* To inherit a role's rights is not enough: SUPERUSER, for one, is not inherited. */
 static Oid
 checked_role(Oid role)
 {
