@@ -62,7 +62,7 @@ CREATE FUNCTION snowflake_adopt.adopt_view_grants(view oid) RETURNS SETOF text
         -- Who gave a right decides who can take it back, so act as that role where the session can.
         -- The name must not have come to mean a table of that role's own.
         SELECT attnum, ordinality, CASE
-            WHEN grantor <> relowner AND pg_has_role(session_user, grantor, 'MEMBER')
+            WHEN grantor <> relowner AND adopt_may_become(quote_ident(session_user)::regrole, grantor)
                 AND current_user IN (session_user, current_setting('role'))
             THEN format('%1$s; SET LOCAL ROLE %2$s; %3$s; SET LOCAL role = %4$L; %1$s',
                 format('SELECT snowflake_adopt.adopt_check_owner(%L, %L)', view::regclass, relowner),
