@@ -44,7 +44,8 @@ CREATE FUNCTION snowflake_adopt.adopt_table_blockers(columns snowflake_adopt.id_
     UNION ALL
     -- To rebuild a foreign key takes the right that it takes to create one.
     SELECT format('%I on %s', conname, c.tbl),
-        format('The foreign key is rebuilt as %s, who may not refer to %s. Have REFERENCES granted.', relowner::regrole, t.col)
+        format('The foreign key is rebuilt as %s, who may not refer to %s. Have REFERENCES granted.',
+            relowner::regrole, t.col)
     FROM unnest(columns) c JOIN link USING (rel, attnum) JOIN (SELECT oid, relowner FROM pg_class) own ON own.oid = c.rel
         JOIN (SELECT rel, attnum, col FROM attribute) t ON (t.rel, t.attnum) = (target_rel, target_attnum)
     WHERE narrow AND owned AND conparentid = 0 AND NOT has_column_privilege(relowner, t.rel, t.attnum, 'REFERENCES')
@@ -178,7 +179,8 @@ CREATE FUNCTION snowflake_adopt.adopt_dependant_blockers(columns snowflake_adopt
     FROM unnest(columns) c JOIN pg_index ON indrelid = c.rel JOIN relation i ON i.rel = indexrelid,
         unnest(indkey::int2[], indclass::oid[]) AS k(attnum, class) JOIN pg_opclass o ON o.oid = class
     WHERE narrow AND k.attnum = c.attnum AND NOT i.relispartition
-        AND (NOT opcdefault AND opcintype = ANY ('{int2, int4}'::regtype[]) OR opcintype = ANY ('{int2[], int4[]}'::regtype[]))
+        AND (NOT opcdefault AND opcintype = ANY ('{int2, int4}'::regtype[])
+            OR opcintype = ANY ('{int2[], int4[]}'::regtype[]))
 
     UNION ALL
     -- ALTER TABLE reads constraints with the transaction's snapshot, as pg_get_constraintdef() does.

@@ -6,7 +6,8 @@
 
 CREATE FUNCTION snowflake_adopt.adopt_reset_plans(rel oid) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_adopt_reset_plans' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_adopt.adopt_reset_plans IS 'drops the plans of all connections, after one''s table has changed';
+COMMENT ON FUNCTION snowflake_adopt.adopt_reset_plans
+    IS 'drops the plans of all connections, after one''s table has changed';
 
 -- Any ALTER ROUTINE makes each connection compile the function again, so we set what is set already.
 CREATE FUNCTION snowflake_adopt.adopt_renewal(function oid) RETURNS text
@@ -17,7 +18,8 @@ CREATE FUNCTION snowflake_adopt.adopt_renewal(function oid) RETURNS text
     WHERE p.oid = function AND (prokind = 'f' OR NOT prosecdef) AND adopt_may_become(me.oid, proowner)
         AND has_schema_privilege(proowner, pronamespace, 'USAGE') AND NOT pg_is_other_temp_schema(pronamespace)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.adopt_renewal IS 'a command that has a function compiled again, or NULL if there is none for this caller';
+COMMENT ON FUNCTION snowflake_adopt.adopt_renewal
+    IS 'a command that has a function compiled again, or NULL if there is none for this caller';
 
 -- Only the column's name is matched, since it does no harm to compile a function again.
 CREATE FUNCTION snowflake_adopt.adopt_cache_steps(columns snowflake_adopt.id_column[])

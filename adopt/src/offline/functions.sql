@@ -57,7 +57,8 @@ CREATE FUNCTION snowflake_adopt.adopt_function_uses(columns snowflake_adopt.id_c
         FROM routine JOIN pg_trigger ON tgfoid = function JOIN relation r ON rel = tgrelid
         WHERE tgparentid = 0 AND (mentions_table OR rel IN (SELECT rel FROM changed))
         UNION
-        SELECT function, lanname, sees_real_tables, 0, (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
+        SELECT function, lanname, sees_real_tables, 0,
+            (SELECT min(relowner) FROM changed WHERE adopt_may_become(proowner, relowner))
         FROM routine WHERE mentions_table AND prorettype <> 'trigger'::regtype
     )
     SELECT function, rel,
@@ -107,7 +108,8 @@ DECLARE
 BEGIN
     FOR t IN
         SELECT rel, r.tbl, string_agg(format('ALTER %I TYPE %s', attname, new_type), ', ') AS changes,
-            format('pg_temp.%I', CASE WHEN adopt_find_table(quote_ident(relname), path) = rel AND relnamespace <> pg_my_temp_schema()
+            format('pg_temp.%I', CASE
+                WHEN adopt_find_table(quote_ident(relname), path) = rel AND relnamespace <> pg_my_temp_schema()
                 THEN relname ELSE 'snowflake_trial_' || rel END) AS stand_in
         FROM unnest(columns) c JOIN relation r USING (rel)
         WHERE narrow AND c.owned AND (attinhcount = 0 OR rel IN (SELECT u.rel FROM unnest(uses) u))
@@ -115,8 +117,9 @@ BEGIN
     LOOP
         EXECUTE format('CREATE TABLE %s (LIKE %s)', t.stand_in, t.tbl);
         widen := widen || format('ALTER TABLE %s %s', t.stand_in, t.changes);
-        uses := ARRAY(SELECT (function, CASE rel WHEN t.rel THEN t.stand_in::regclass ELSE rel END, role, false)::function_use
-                      FROM unnest(uses));
+        uses := ARRAY(
+            SELECT (function, CASE rel WHEN t.rel THEN t.stand_in::regclass ELSE rel END, role, false)::function_use
+            FROM unnest(uses));
     END LOOP;
 
     -- A compiled function remembers the tables that its declarations name.
@@ -141,7 +144,8 @@ CREATE FUNCTION snowflake_adopt.adopt_function_steps(columns snowflake_adopt.id_
 DECLARE
     uses function_use[] := ARRAY(SELECT adopt_function_uses(columns));
     checked function_use[] := ARRAY(
-        SELECT u FROM unnest(uses) u WHERE role IS NOT NULL AND has_function_privilege(role, (SELECT adopt_checker()), 'EXECUTE'));
+        SELECT u FROM unnest(uses) u
+        WHERE role IS NOT NULL AND has_function_privilege(role, (SELECT adopt_checker()), 'EXECUTE'));
     late function_use[] := ARRAY(SELECT u FROM unnest(checked) u WHERE sees_real_tables);
     blockers adopt_step[];
     unproven oid[];

@@ -168,7 +168,8 @@ BEGIN
                 CASE WHEN key.attidentity <> '' THEN format('ALTER %I DROP IDENTITY, ', key.attname) END,
                 key.attname, key.new_default);
             RETURN NEXT ('blocker', NULL, key.col, format('A sequence fills the column, but its keys from %s up would '
-                'read as times, so a deletion by age would take new rows too. Renumber them. %s', bound, way_out))::adopt_step;
+                'read as times, so a deletion by age would take new rows too. Renumber them. %s',
+                bound, way_out))::adopt_step;
             RETURN NEXT ('hint', NULL, key.col, 'Renumber the large keys. ' || way_out)::adopt_step;
         END IF;
 

@@ -15,7 +15,8 @@ CREATE FUNCTION snowflake_adopt.adopt_lock_budget(columns snowflake_adopt.id_col
         UNION ALL
         SELECT CASE WHEN indkey::int2[] && numbers THEN 2 ELSE 1 END FROM narrow JOIN pg_index ON indrelid = rel
         UNION ALL
-        SELECT CASE contype WHEN 'f' THEN 10 ELSE 1 END FROM narrow JOIN pg_constraint ON conrelid = rel WHERE conkey && numbers
+        SELECT CASE contype WHEN 'f' THEN 10 ELSE 1 END
+        FROM narrow JOIN pg_constraint ON conrelid = rel WHERE conkey && numbers
         UNION ALL
         SELECT 2 FROM unnest(columns) WHERE needs_default OR narrow AND old_default IS NOT NULL
         UNION ALL

@@ -29,9 +29,11 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
         SELECT * FROM unnest(columns) WHERE is_key AND attinhcount = 0
     ), notice(step, object, description) AS (
         SELECT 'javascript', core_layout()::text, 'IDs will be too large for JavaScript, which rounds numbers above 2^53. '
-            'If keys reach a browser as numbers, run SELECT snowflake_pin(''javascript'') before the first ID, which fixes the layout.'
+            'If keys reach a browser as numbers, run SELECT snowflake_pin(''javascript'') before the first ID, '
+            'which fixes the layout.'
         FROM core_status()
-        WHERE NOT pinned AND EXISTS (TABLE key) AND core_timestamp(1::bigint << 53, core_layout()) < now() + interval '10 years'
+        WHERE NOT pinned AND EXISTS (TABLE key)
+            AND core_timestamp(1::bigint << 53, core_layout()) < now() + interval '10 years'
         UNION
         SELECT 'sequence', object, format('The %s still uses %s, which gives no IDs.%s', type, sequence,
             CASE WHEN type <> 'table column' THEN ' Its currval() no longer gives an adopted key; lastval() does.' END)
@@ -63,7 +65,8 @@ CREATE FUNCTION snowflake_adopt.adopt_notices(columns snowflake_adopt.id_column[
         -- The bits are those of FOR EACH ROW, BEFORE and INSERT.
         SELECT 'trigger', format('%I on %s', tgname, tbl), 'The trigger mentions the key, and may overwrite new IDs.'
         FROM unnest(columns) JOIN pg_trigger ON tgrelid = rel JOIN routine ON function = tgfoid
-        WHERE new_default IS NOT NULL AND tgparentid = 0 AND tgtype & 7 = 7 AND body ~ adopt_word('new.' || attname, 'new."' || attname)
+        WHERE new_default IS NOT NULL AND tgparentid = 0 AND tgtype & 7 = 7
+            AND body ~ adopt_word('new.' || attname, 'new."' || attname)
         UNION
         SELECT 'index', i.tbl, 'The indexes of its partitions are made anew from it, '
             'and lose any name, option or comment of their own.'

@@ -114,7 +114,8 @@ CREATE FUNCTION snowflake_adopt.adopt_plan(columns snowflake_adopt.id_column[], 
         TABLE found
         UNION ALL
         SELECT 'unchanged', NULL, col,
-            format('The key%s and all its columns are wide enough.', CASE WHEN new_default IS NOT NULL THEN ' has this default,' END), NULL
+            format('The key%s and all its columns are wide enough.',
+                CASE WHEN new_default IS NOT NULL THEN ' has this default,' END), NULL
         FROM unnest(columns)
         WHERE is_key AND attinhcount = 0
             AND NOT EXISTS (SELECT FROM found WHERE step IN ('widen', 'default', 'chunks', 'retire', 'extend'))

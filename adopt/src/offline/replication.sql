@@ -42,7 +42,8 @@ BEGIN
             format('pglogical would refuse the commands of this owner. Run: GRANT USAGE ON SCHEMA pglogical TO %s;',
                 relowner::regrole)
         FROM unnest(columns) JOIN relation USING (rel), pg_extension
-        WHERE (narrow OR needs_default) AND extname = 'pglogical' AND NOT has_schema_privilege(relowner, extnamespace, 'USAGE');
+        WHERE (narrow OR needs_default) AND extname = 'pglogical'
+            AND NOT has_schema_privilege(relowner, extnamespace, 'USAGE');
 
     IF 3 > (
         SELECT count(*) FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
@@ -73,7 +74,8 @@ BEGIN
     -- A subscription has no record of a table that it did not copy at first.
     IF NOT FOUND THEN
         RETURN QUERY
-            SELECT 'publication', NULL, 'pglogical', format('Subscription %I may receive the table. ' || advice, sub_name, widened)
+            SELECT 'publication', NULL, 'pglogical', format('Subscription %I may receive the table. ' || advice,
+                sub_name, widened)
             FROM pglogical.subscription WHERE widened IS NOT NULL AND NOT sub_force_text_transfer;
     END IF;
 END

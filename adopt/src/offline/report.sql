@@ -17,7 +17,8 @@ CREATE FUNCTION snowflake_adopt.adopt_summary(columns snowflake_adopt.id_column[
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH rewritten AS (
         SELECT tbl, pg_total_relation_size(rel) AS bytes
-        FROM (SELECT rel FROM unnest(columns) WHERE narrow AND relkind = 'r' UNION SELECT rel FROM adopt_views(columns)) AS changed
+        FROM (SELECT rel FROM unnest(columns) WHERE narrow AND relkind = 'r'
+              UNION SELECT rel FROM adopt_views(columns)) AS changed
             JOIN relation USING (rel)
         WHERE relkind <> 'v'
     ), summary(object, description) AS (

@@ -44,7 +44,8 @@ CREATE FUNCTION snowflake_adopt.adopt_schema(schema regnamespace, machine_id int
         (SELECT count(*) FROM adopt_skipped(skip, path));
 
     SELECT adopt(coalesce(array_agg(rel::regclass), '{}'), coalesce(array_agg(attname), '{}'), machine_id,
-        ARRAY(SELECT unnest(also) UNION ALL SELECT adopt_guesses(schema, skip, path)), dry_run, widen_only, path, schema, skip)
+        ARRAY(SELECT unnest(also) UNION ALL SELECT adopt_guesses(schema, skip, path)),
+        dry_run, widen_only, path, schema, skip)
     FROM adopt_candidates(schema)
     WHERE is_key AND (rel, attnum) NOT IN (SELECT * FROM adopt_skipped(skip, path))
 $$;

@@ -62,7 +62,8 @@ CREATE FUNCTION snowflake_adopt.online_blockers(columns snowflake_adopt.id_colum
             (NOT pg_has_role(own.relowner, 'USAGE'),
              format('The foreign key must be validated again. Call as a member of %s.', own.relowner::regrole)),
             (is_remade AND own.relowner <> other.relowner,
-             'The foreign key must be made anew, and joins tables of two owners. Give them one owner, or use snowflake_adopt.')
+             'The foreign key must be made anew, and joins tables of two owners. '
+             'Give them one owner, or use snowflake_adopt.')
         ) AS test (failed, description)
         WHERE failed
 
@@ -76,7 +77,8 @@ CREATE FUNCTION snowflake_adopt.online_blockers(columns snowflake_adopt.id_colum
         -- a plan that has no room even without them.
         UNION ALL
         SELECT 'max_locks_per_transaction', format('The switch takes about %s locks, but the server is sure to have only %s '
-            'for all its sessions. Raise the setting to %s here and on each standby, and restart.', 2 * needed, room, 2 * setting)
+            'for all its sessions. Raise the setting to %s here and on each standby, and restart.',
+            2 * needed, room, 2 * setting)
         FROM adopt_lock_budget(columns)
         WHERE (SELECT count(*) = 1 FROM key_table) AND 1.75 * room BETWEEN needed AND 2 * needed
             AND EXISTS (SELECT FROM online_tables(columns))

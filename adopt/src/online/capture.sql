@@ -50,4 +50,5 @@ BEGIN
     task.stage := 'mirror';
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_start_mirror IS 'applies the rest of the log, and makes writers change the copy themselves';
+COMMENT ON FUNCTION snowflake_adopt.online_start_mirror
+    IS 'applies the rest of the log, and makes writers change the copy themselves';

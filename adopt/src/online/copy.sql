@@ -99,7 +99,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_prepare IS 'makes the work tables of 
 -- missed or copied twice, but is in the log, and is deleted again at the end.
 -- What remains was in the table all along, and so fits its unique indexes.
 CREATE FUNCTION snowflake_adopt.online_copy(INOUT task snowflake_adopt.online_task)
-    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_nestloop = off SET jit = off AS $$
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     batch_end bigint := least(task.pages_done + 1024, task.pages);
     copy text := online_name(task.rel, 'copy');

@@ -22,14 +22,16 @@ COMMENT ON FUNCTION snowflake_adopt.online_signature IS 'a text that changes whe
 CREATE FUNCTION snowflake_adopt.online_is_outdated(task snowflake_adopt.online_task) RETURNS boolean
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT online_has_copy(task)
-       AND (task.version, task.signature) IS DISTINCT FROM (online_version(task.rel, task.indexes), online_signature(task.rel))
+       AND (task.version, task.signature)
+           IS DISTINCT FROM (online_version(task.rel, task.indexes), online_signature(task.rel))
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_is_outdated IS 'whether a table must be copied anew';
 
 -- Changes with any DDL on these relations or on what depends on them.  It needs
 -- only index lookups, where a plan reads whole catalogs.
 CREATE FUNCTION snowflake_adopt.online_catalog_state(locks snowflake_adopt.adopt_lock[]) RETURNS text[]
-    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET enable_seqscan = off SET jit = off AS $$
     WITH locked AS (
         SELECT oid, reltype FROM pg_class WHERE oid = ANY (ARRAY(SELECT rel FROM unnest(locks)))
     ), dependant AS (

@@ -56,7 +56,8 @@ BEGIN
         command := 'UPDATE %s t SET (%s) = ROW(($1).*) WHERE id = ($1).id AND t::text <> $1::text';
     END IF;
     task.pid := pg_backend_pid();
-    PERFORM online_rows(job, format(command, job, (SELECT string_agg(f, ', ') FROM json_object_keys(to_json(task)) f)), task);
+    PERFORM online_rows(job, format(command, job,
+        (SELECT string_agg(f, ', ') FROM json_object_keys(to_json(task)) f)), task);
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_save IS 'writes a task to the job table';

@@ -23,7 +23,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_lock_job IS 'waits for the step that 
 CREATE FUNCTION snowflake_adopt.online_dumps() RETURNS SETOF integer
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT pg_stat_clear_snapshot();
-    SELECT pid FROM pg_stat_activity WHERE application_name = 'pg_dump' AND datname = current_database() AND pid <> pg_backend_pid();
+    SELECT pid FROM pg_stat_activity
+    WHERE application_name = 'pg_dump' AND datname = current_database() AND pid <> pg_backend_pid();
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_dumps IS 'the processes that dump this database';
 
@@ -70,7 +71,8 @@ BEGIN
         wait := least(interval '20 ms' + 2 * (clock_timestamp() - started), give_up - clock_timestamp());
         busy := adopt_try_locks(ARRAY(
             SELECT (rel, mode)::adopt_lock FROM unnest(locks) WITH ORDINALITY
-            ORDER BY EXISTS (SELECT FROM pg_sequence WHERE seqrelid = rel), rel IS DISTINCT FROM (call.busy).rel, ordinality),
+            ORDER BY EXISTS (SELECT FROM pg_sequence WHERE seqrelid = rel),
+                rel IS DISTINCT FROM (call.busy).rel, ordinality),
             wait, first_wait => CASE WHEN 2 * wait > current_setting('deadlock_timeout')::interval THEN wait END);
     END IF;
 
@@ -150,7 +152,8 @@ CREATE FUNCTION snowflake_adopt.online_switch_locks(job regclass, tasks snowflak
     RETURNS snowflake_adopt.adopt_lock[]
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT l FROM adopt_locks(columns) l)
-        || ARRAY(SELECT (coalesce(relid, side), CASE WHEN is_remade THEN 'AccessExclusiveLock' ELSE 'ShareUpdateExclusiveLock' END)::adopt_lock
+        || ARRAY(SELECT (coalesce(relid, side),
+                     CASE WHEN is_remade THEN 'AccessExclusiveLock' ELSE 'ShareUpdateExclusiveLock' END)::adopt_lock
                  FROM online_constraints(columns) CROSS JOIN unnest(ARRAY[rel, target]) AS side
                      LEFT JOIN pg_partition_tree(side) ON true
                  WHERE is_remade OR side = rel ORDER BY NOT is_remade)

@@ -34,7 +34,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_checked_plan IS 'the plan of snowflak
 CREATE FUNCTION snowflake_adopt.online_tell_plan(call snowflake_adopt.online_call, plan snowflake_adopt.adopt_step[])
     RETURNS void
     LANGUAGE sql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
-    SELECT adopt_notice(format('%s %s.%I', CASE WHEN call.widen_only THEN 'widening' ELSE 'adopting' END, call.tbl, call.col),
+    SELECT adopt_notice(
+        format('%s %s.%I', CASE WHEN call.widen_only THEN 'widening' ELSE 'adopting' END, call.tbl, call.col),
         string_agg(line, E'\n' ORDER BY place))
     FROM (SELECT min(ordinality), concat_ws(': ', string_agg(object, ', ' ORDER BY ordinality), detail)
           FROM adopt_report(plan, fold => true) WITH ORDINALITY WHERE kind NOT IN ('rewrite', 'lock', 'first_id')
@@ -102,7 +103,8 @@ BEGIN
     call.needs_plan := false;
 
     -- Each wait begins anew.
-    SELECT NULL, NULL, NULL, NULL, NULL INTO call.horizon, call.old_transactions, call.busy, call.patience, call.waiting_since;
+    SELECT NULL, NULL, NULL, NULL, NULL
+    INTO call.horizon, call.old_transactions, call.busy, call.patience, call.waiting_since;
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_plan_job IS 'makes or mends the tasks of a job';

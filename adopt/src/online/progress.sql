@@ -26,7 +26,8 @@ DECLARE
         WHEN 'prepare' THEN format('making work tables for %s', task.rel)
         WHEN 'capture' THEN format('locking %s to add a trigger', task.rel)
         WHEN 'copy' THEN format('copying %s', task.rel)
-        WHEN 'index' THEN format('building index %s of %s for %s', task.indexes_done + 1, cardinality(task.indexes), task.rel)
+        WHEN 'index' THEN format('building index %s of %s for %s',
+            task.indexes_done + 1, cardinality(task.indexes), task.rel)
         WHEN 'wait' THEN 'waiting for older transactions'
         WHEN 'switch' THEN 'locking the tables for the switch'
         WHEN 'analyze' THEN format('switched; analyzing %s', task.rel)

@@ -9,7 +9,8 @@ CREATE FUNCTION snowflake_adopt.online_placement_problems(tables oid[]) RETURNS 
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     SELECT c.oid, problem FROM unnest(tables) AS rel JOIN pg_class c ON c.oid = rel, LATERAL (VALUES
         (NOT has_schema_privilege(relowner, relnamespace, 'CREATE'),
-         format('The job needs work tables in schema %s. Grant CREATE on it to %s.', relnamespace::regnamespace, relowner::regrole)),
+         format('The job needs work tables in schema %s. Grant CREATE on it to %s.',
+             relnamespace::regnamespace, relowner::regrole)),
         (reltablespace <> 0 AND NOT has_tablespace_privilege(relowner, reltablespace, 'CREATE'),
          format('The job needs work tables in the tablespace of the table. Grant CREATE on it to %s.', relowner::regrole)),
         (EXISTS (SELECT FROM pg_publication WHERE puballtables) OR relnamespace IN (
@@ -23,7 +24,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_placement_problems IS 'why work table
 CREATE FUNCTION snowflake_adopt.online_obstacles(columns snowflake_adopt.id_column[]) RETURNS TABLE (rel oid, reason text)
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET jit = off AS $$
     WITH widened AS MATERIALIZED (
-        SELECT *, oid IN (SELECT inhrelid FROM pg_inherits UNION SELECT inhparent FROM pg_inherits) OR relkind = 'p' AS in_tree
+        SELECT *, oid IN (SELECT inhrelid FROM pg_inherits UNION SELECT inhparent FROM pg_inherits)
+            OR relkind = 'p' AS in_tree
         FROM pg_class WHERE oid IN (SELECT rel FROM unnest(columns) WHERE narrow)
     ), plain AS (
         SELECT * FROM widened WHERE NOT in_tree
@@ -35,7 +37,8 @@ CREATE FUNCTION snowflake_adopt.online_obstacles(columns snowflake_adopt.id_colu
         (online_key_index(c.oid) IS NULL,
          'The table has no key by which to follow its rows. Add a primary key, or a unique index on NOT NULL columns.'),
         (c.oid IN (SELECT attrelid FROM pg_attribute WHERE attisdropped)
-             AND EXISTS (SELECT FROM online_columns(c.oid, '{}') WHERE type IS NULL), 'A dropped column had a type of unusual size.'),
+             AND EXISTS (SELECT FROM online_columns(c.oid, '{}') WHERE type IS NULL),
+         'A dropped column had a type of unusual size.'),
         (c.oid IN (SELECT conrelid FROM pg_constraint WHERE contype = 'n' AND NOT convalidated),
          'A NOT NULL constraint is not valid. Validate it.')
     ) AS test (failed, reason)
@@ -43,7 +46,8 @@ CREATE FUNCTION snowflake_adopt.online_obstacles(columns snowflake_adopt.id_colu
     UNION ALL
     SELECT c.oid, format(reason, indexrelid::regclass, c.relowner::regrole)
     FROM plain c JOIN pg_index ON indrelid = c.oid JOIN pg_class i ON i.oid = indexrelid, LATERAL (VALUES
-        (concat(indexprs, indpred) LIKE '%:varattno 0 %', 'Index %s uses the whole row. Drop it, and create it again afterwards.'),
+        (concat(indexprs, indpred) LIKE '%:varattno 0 %',
+         'Index %s uses the whole row. Drop it, and create it again afterwards.'),
         (NOT indimmediate, 'Index %s enforces a DEFERRABLE constraint.'),
         (i.reltablespace <> 0 AND NOT has_tablespace_privilege(c.relowner, i.reltablespace, 'CREATE'),
          'The job needs a copy in the tablespace of index %s. Grant CREATE on it to %s.')
@@ -99,7 +103,8 @@ CREATE FUNCTION snowflake_adopt.online_size_blockers(columns snowflake_adopt.id_
             'with their indexes. This one counts for %s%s. Make it smaller, or use snowflake_adopt.',
             reasons, pg_size_pretty(online_weight_limit()), pg_size_pretty(weight),
             CASE WHEN weight <= online_weight_limit() THEN ', and smaller ones for ' || pg_size_pretty(so_far - weight) END)
-    FROM added JOIN (SELECT root, string_agg(DISTINCT reason, ' ') FROM part GROUP BY root) AS told (root, reasons) USING (root)
+    FROM added
+        JOIN (SELECT root, string_agg(DISTINCT reason, ' ') FROM part GROUP BY root) AS told (root, reasons) USING (root)
     WHERE online_weight_limit() < CASE (SELECT count(*) FROM unnest(columns) WHERE is_key AND attinhcount = 0)
         WHEN 1 THEN so_far ELSE weight END
 $$;

@@ -31,11 +31,13 @@ EXCEPTION WHEN SQLSTATE 'SF000' THEN
     RETURN;
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_plan_switch IS 'the plan and the locks of a switch, or no plan if the job does not fit the tables';
+COMMENT ON FUNCTION snowflake_adopt.online_plan_switch
+    IS 'the plan and the locks of a switch, or no plan if the job does not fit the tables';
 
 CREATE FUNCTION snowflake_adopt.online_take_rows(tbl regclass, source regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_online_take_rows' LANGUAGE C STRICT;
-COMMENT ON FUNCTION snowflake_adopt.online_take_rows IS 'gives one''s table the files of another of the same form, and drops that';
+COMMENT ON FUNCTION snowflake_adopt.online_take_rows
+    IS 'gives one''s table the files of another of the same form, and drops that';
 
 CREATE FUNCTION snowflake_adopt.online_empty_table(task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
@@ -65,7 +67,8 @@ BEGIN
     RETURN CASE WHEN newest IS NOT NULL THEN core_timestamp(newest, core_layout()) END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_newest_key_time IS 'the time of the largest key from "lowest" up, if there is one';
+COMMENT ON FUNCTION snowflake_adopt.online_newest_key_time
+    IS 'the time of the largest key from "lowest" up, if there is one';
 
 -- The copied tables stay empty only until they are wide.  A small table is rewritten after that, since
 -- the functions in its constraints may read them.  ANALYZE would keep writers waiting.
@@ -84,7 +87,8 @@ CREATE FUNCTION snowflake_adopt.online_split_plan(plan snowflake_adopt.adopt_ste
         array_agg(whole ORDER BY ordinality) FILTER (WHERE is_early IS NOT TRUE)
     FROM part, LATERAL (SELECT precedes_widening OR is_copied AND step IN ('widen', 'freeze')) AS turn (is_early)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_split_plan IS 'the steps to run before the tables take the rows of their copies, and after';
+COMMENT ON FUNCTION snowflake_adopt.online_split_plan
+    IS 'the steps to run before the tables take the rows of their copies, and after';
 
 -- Reads only small tables, and the newest key.  Changes nothing if the locks are not to be had, or if
 -- the job no longer fits the tables.
@@ -157,4 +161,5 @@ BEGIN
     is_done := true;
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_switch IS 'runs the plan on the emptied tables, and gives them the rows of their copies';
+COMMENT ON FUNCTION snowflake_adopt.online_switch
+    IS 'runs the plan on the emptied tables, and gives them the rows of their copies';

@@ -17,10 +17,11 @@ CREATE FUNCTION snowflake_adopt.online_left_to_do(job regclass, task snowflake_a
     FROM pg_constraint k JOIN pg_class c ON c.oid IN (conrelid, confrelid) JOIN pg_class j USING (relowner)
     WHERE (conrelid, conname, j.oid) = (task.rel, task.constraint_name, job)
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_left_to_do IS 'the command to run or the constraint to validate, after the switch';
+COMMENT ON FUNCTION snowflake_adopt.online_left_to_do
+    IS 'the command to run or the constraint to validate, after the switch';
 
-CREATE FUNCTION snowflake_adopt.online_analyze_or_validate(call snowflake_adopt.online_call, task snowflake_adopt.online_task)
-    RETURNS void
+CREATE FUNCTION snowflake_adopt.online_analyze_or_validate(call snowflake_adopt.online_call,
+        task snowflake_adopt.online_task) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     command text;
@@ -33,4 +34,5 @@ BEGIN
     PERFORM snowflake_adopt.online_execute(task.rel, command), snowflake_adopt.online_validate(constraint_id);
 END
 $$;
-COMMENT ON FUNCTION snowflake_adopt.online_analyze_or_validate IS 'analyzes a table or validates a constraint, after the switch';
+COMMENT ON FUNCTION snowflake_adopt.online_analyze_or_validate
+    IS 'analyzes a table or validates a constraint, after the switch';

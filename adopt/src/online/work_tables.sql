@@ -37,7 +37,8 @@ BEGIN
     IF claim IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('an event trigger has put work table %s to use', work_table), DETAIL = claim,
-            HINT = 'Make the event trigger pass over tables whose names begin with "snowflake_", or disable it during the job.';
+            HINT = 'Make the event trigger pass over tables whose names begin with "snowflake_", '
+                'or disable it during the job.';
     END IF;
 END
 $$;
@@ -47,7 +48,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_check_unclaimed IS 'refuses a new wor
 -- replica identity keeps a publication that is made later from refusing its updates.
 -- A copy must not have one, or each update would write its large values to the WAL.
 CREATE FUNCTION snowflake_adopt.online_create_table(tbl regclass, kind text, definition text) RETURNS regclass
-    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET default_table_access_method = heap AS $$
+    LANGUAGE plpgsql SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET default_table_access_method = heap AS $$
 DECLARE
     name text := online_name(tbl, kind);
 BEGIN
@@ -73,7 +75,8 @@ CREATE FUNCTION snowflake_adopt.online_work_tables(job regclass, suffix oid) RET
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(
         SELECT oid FROM pg_class
-        WHERE relname = ANY (ARRAY['snowflake_copy_' || suffix, 'snowflake_empty_' || suffix, 'snowflake_log_' || suffix]::name[])
+        WHERE relname = ANY (ARRAY['snowflake_copy_' || suffix, 'snowflake_empty_' || suffix,
+            'snowflake_log_' || suffix]::name[])
           AND relkind = 'r' AND relowner = (SELECT relowner FROM pg_class WHERE oid = job))
 $$;
 COMMENT ON FUNCTION snowflake_adopt.online_work_tables IS 'the work tables of one task';
@@ -91,7 +94,8 @@ CREATE FUNCTION snowflake_adopt.online_tables_to_discard(job regclass, task snow
     LANGUAGE sql STABLE SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
     SELECT ARRAY(SELECT task.rel::oid WHERE online_has_trigger(job, task.rel))
         || ARRAY(SELECT tgrelid FROM pg_trigger t JOIN pg_depend ON (classid, objid) = (t.tableoid, t.oid)
-                 WHERE tgfoid = 'online_capture_row'::regproc AND refclassid = 'pg_class'::regclass AND refobjid = ANY (tables))
+                 WHERE tgfoid = 'online_capture_row'::regproc AND refclassid = 'pg_class'::regclass
+                     AND refobjid = ANY (tables))
         || online_with_toast(tables)
     FROM online_work_tables(job, task.suffix) AS tables
 $$;
@@ -100,7 +104,8 @@ COMMENT ON FUNCTION snowflake_adopt.online_tables_to_discard IS 'the tables that
 -- The trigger goes with the work tables, whoever owns its table now.  But one that
 -- somebody has replaced need not depend on them, so it is dropped by name too.
 CREATE FUNCTION snowflake_adopt.online_discard(job regclass, task snowflake_adopt.online_task) RETURNS void
-    LANGUAGE sql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp SET client_min_messages = warning AS $$
+    LANGUAGE sql STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp
+    SET client_min_messages = warning AS $$
     SELECT online_execute(job, format('DROP TRIGGER snowflake_capture ON %s', task.rel))
     WHERE online_has_trigger(job, task.rel);
 
