@@ -142,5 +142,15 @@ for my $case ([ "snowflake_lower_bound(now() + '1 hour')", qr/ERROR:  55000: .*n
 	like($err, $expected, "a key that comes just before the switch: $key");
 }
 
+# ... and in a partition
+$node->open_shop(20);
+$node->sql(<<'SQL', user => 'shop');
+CREATE TABLE events (id bigint PRIMARY KEY) PARTITION BY RANGE (id);
+CREATE TABLE events_1 PARTITION OF events DEFAULT;
+SQL
+$err = $node->before_switch(sub { $node->sql("INSERT INTO events VALUES (snowflake_lower_bound(now() + '1 hour'))") },
+	"CALL snowflake_adopt_online('events', 'id', 1);");
+like($err, qr/ERROR:  55000: .*not below the next ID/s, 'a key that comes just before the switch, in a partition');
+
 $holder->quit;
 done_testing();

@@ -62,7 +62,7 @@ CREATE FUNCTION snowflake_adopt.online_newest_key_time(columns snowflake_adopt.i
     LANGUAGE plpgsql STABLE STRICT SET search_path = snowflake_adopt, snowflake_internal, pg_temp AS $$
 DECLARE
     newest bigint := max((adopt_key_range(rel, attname, lowest))[2])
-        FROM unnest(columns) WHERE is_key AND attinhcount = 0 AND NOT narrow;
+        FROM unnest(columns) WHERE is_key AND relkind = 'r' AND NOT narrow;
 BEGIN
     RETURN CASE WHEN newest IS NOT NULL THEN core_timestamp(newest, core_layout()) END;
 END
