@@ -73,14 +73,14 @@ CREATE FUNCTION snowflake_adopt.online_blockers(columns snowflake_adopt.id_colum
         FROM adopt_views(columns) JOIN pg_class c ON c.oid = rel
         WHERE relkind = 'm'
 
-        -- The work tables double the locks.  adopt_lock_table_steps() explains the margin, and reports
+        -- The work tables double the locks.  adopt_lock_table_steps() reports
         -- a plan that has no room even without them.
         UNION ALL
         SELECT 'max_locks_per_transaction', format('The switch takes about %s locks, but the server is sure to have only %s '
             'for all its sessions. Raise the setting to %s here and on each standby, and restart.',
             2 * needed, room, 2 * setting)
         FROM adopt_lock_budget(columns)
-        WHERE (SELECT count(*) = 1 FROM key_table) AND 1.75 * room BETWEEN needed AND 2 * needed
+        WHERE (SELECT count(*) = 1 FROM key_table) AND most BETWEEN needed AND 2 * needed
             AND EXISTS (SELECT FROM online_tables(columns))
 
         -- The job table lies beside the key's table.
