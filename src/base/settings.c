@@ -16,7 +16,7 @@
 #include "base/millis.h"
 #include "base/settings.h"
 
-int max_drift_setting = DEFAULT_MAX_DRIFT_MS;
+int max_drift_ms = DEFAULT_MAX_DRIFT_MS;
 
 /* Only a check hook learns the source, so it passes it to the assign hook. */
 typedef struct Assignment
@@ -115,8 +115,7 @@ settings_init(void)
 	DefineCustomIntVariable("snowflake.max_drift",
 							"Sets how far a burst may take snowflake IDs ahead of the clock.",
 							"Beyond it, callers that outrun the layout wait.",
-							&max_drift_setting, DEFAULT_MAX_DRIFT_MS, 0,
-							MS_PER_HOUR, PGC_SUSET,
-							GUC_UNIT_MS | GUC_ALLOW_IN_PARALLEL, NULL, NULL,
-							NULL);
+							&max_drift_ms, DEFAULT_MAX_DRIFT_MS, 0, MS_PER_HOUR,
+							PGC_SUSET, GUC_UNIT_MS | GUC_ALLOW_IN_PARALLEL,
+							NULL, NULL, NULL);
 }

@@ -35,12 +35,6 @@ extern bool settings_check(TextSetting *setting, char **newval, void **extra,
 						   GucSource source);
 extern const char *settings_unreadable(const TextSetting *setting);
 
-extern int max_drift_setting;
-
-static inline int
-settings_max_drift_ms(void)
-{
-	return max_drift_setting;
-}
+extern int max_drift_ms;
 
 #endif /* SNOWFLAKE_SETTINGS_H */

@@ -11,7 +11,6 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
-#include "generator/clock.h"
 #include "generator/counter.h"
 #include "generator/first_layout.h"
 #include "generator/layout_settings.h"

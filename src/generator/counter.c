@@ -121,7 +121,7 @@ may_move_on(Counter *counter, int64 ms, int64 now)
 {
 	int64 lead = lead_us(ms);
 
-	if (ms <= now + settings_max_drift_ms())
+	if (ms <= now + max_drift_ms)
 		counter->max_lead_us = lead;
 	return lead <= counter->max_lead_us;
 }
@@ -237,7 +237,7 @@ next_position(Position unused, const Layout *layout, int64 now)
 bool
 counter_is_far_ahead(int64 ms, int64 now)
 {
-	return ms > now + settings_max_drift_ms() + DRIFT_MARGIN_MS;
+	return ms > now + max_drift_ms + DRIFT_MARGIN_MS;
 }
 
 /* True once, and not again until the clock has caught up. */

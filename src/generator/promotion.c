@@ -15,7 +15,6 @@
 #include "utils/backend_status.h"
 
 #include "base/settings.h"
-#include "generator/clock.h"
 #include "generator/promotion.h"
 #include "generator/shared.h"
 
@@ -132,5 +131,5 @@ promotion_first_safe_ms(const StoredState *stored, int64 now)
 		ms = Max(ms, by_clock + Min(by_clock - promoted, QUIET_WAL_MS));
 
 	/* A burst may have taken its IDs that much ahead of its clock. */
-	return ms + settings_max_drift_ms() + 1;
+	return ms + max_drift_ms + 1;
 }

@@ -5,7 +5,6 @@
 #ifndef SNOWFLAKE_RESERVATION_H
 #define SNOWFLAKE_RESERVATION_H
 
-#include "generator/clock.h"
 #include "store/store.h"
 
 /* How far ahead of the clock snowflake_advance() will go. */

@@ -9,9 +9,9 @@
 
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "base/millis.h"
 #include "layout/epoch.h"
-#include "layout/layout.h"
 
 typedef enum Reading
 {
