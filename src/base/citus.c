@@ -23,7 +23,7 @@
 #define NO_ROW (-1)
 
 static uint64 invalidations = 1;
-static uint64 node_read_at = 0; /* that count when we began to read */
+static uint64 invalidations_seen = 0; /* when we began to read the node */
 static CitusNode node;
 static Oid group_table = InvalidOid;
 static Oid node_table = InvalidOid;
@@ -164,10 +164,10 @@ citus_node(void)
 {
 	uint64 count = invalidations;
 
-	if (unlikely(node_read_at != count))
+	if (unlikely(invalidations_seen != count))
 	{
 		node = read_node();
-		node_read_at = count;
+		invalidations_seen = count;
 	}
 	return &node;
 }

@@ -15,9 +15,11 @@
 
 static TextSetting layout_settings[NUM_LAYOUT_FIELDS];
 
-/* What the layout settings parse to, and what that was compared with. */
+/* What the settings parse to, kept until one of them changes. */
 static bool layout_is_parsed;
 static Layout parsed_layout;
+
+/* The pinned layout with which the settings were last compared, or 0. */
 static int64 compared_word;
 
 static const char *

@@ -119,7 +119,7 @@ typedef int64 (*MoveCounter)(const StoredState *stored, int64 arg);
  * returns; nothing, if that throws.  The result has that time, not flushed yet.
  */
 static StoredState
-update(const Layout *layout, MoveCounter move, int64 arg)
+update_store(const Layout *layout, MoveCounter move, int64 arg)
 {
 	Store store;
 	StoredState before;
@@ -141,7 +141,7 @@ update(const Layout *layout, MoveCounter move, int64 arg)
 	after.until = Max(before.until, until);
 	if (after.until != before.until)
 		after.reserved_at = GetXLogInsertRecPtr();
-	if (!before.pinned || !before.is_written || after.until != before.until)
+	if (!before.pinned || !before.is_up_to_date || after.until != before.until)
 		store_write(&store, &after);
 	store_close(&store);
 
@@ -150,9 +150,9 @@ update(const Layout *layout, MoveCounter move, int64 arg)
 }
 
 static void
-update_durably(const Layout *layout, MoveCounter move, int64 arg)
+update_and_flush(const Layout *layout, MoveCounter move, int64 arg)
 {
-	StoredState after = update(layout, move, arg);
+	StoredState after = update_store(layout, move, arg);
 
 	XLogFlush(after.lsn);
 	flushed_lsn = Max(flushed_lsn, after.lsn);
@@ -168,7 +168,7 @@ reservation_renew(const Layout *layout, int64 slack)
 	citus_check_layout(&known);
 	if (!known.pinned)
 		first_layout_check(layout);
-	update_durably(layout, counter_reserve, slack);
+	update_and_flush(layout, counter_reserve, slack);
 }
 
 /*
@@ -182,12 +182,14 @@ reservation_look_ahead(void)
 	static int64 done_for = 0;
 	Layout layout = known_state.layout;
 	int64 left = known_state.until - clock_wall_ms();
+	StoredState after;
 
 	if (left <= 0 || left > LOOK_AHEAD_MS || done_for == known_state.until)
 		return;
 
 	done_for = known_state.until;
-	XLogSetAsyncXactLSN(update(&layout, counter_reserve_early, LOOK_AHEAD_MS).lsn);
+	after = update_store(&layout, counter_reserve_early, LOOK_AHEAD_MS);
+	XLogSetAsyncXactLSN(after.lsn);
 }
 
 /*
@@ -197,7 +199,7 @@ reservation_look_ahead(void)
 Layout
 reservation_advance(const Layout *layout, int64 ms)
 {
-	update_durably(layout, counter_advance, ms);
+	update_and_flush(layout, counter_advance, ms);
 
 	/* This backend may have a batch from before ms.  That makes it take another. */
 	known_state.until = 0;

@@ -230,7 +230,7 @@ read_copy(const SequenceData *copy, const SequenceData *layout,
 	stored->generation = copy->generation;
 
 	/* The next write mends the columns, which are all that pg_upgrade carries. */
-	stored->is_written =
+	stored->is_up_to_date =
 		layout->columns.last_value == OFFSET + copy->layout_word &&
 		copy->columns.last_value ==
 			last_value_for(UNTIL, copy->until, copy->layout_word, false);
@@ -264,7 +264,7 @@ read_columns(const SequenceData *until, const SequenceData *layout,
 	stored->until = until_is_ours ? value : 0;
 	stored->layout = layout_from_word(word);
 	stored->pinned = layout_is_ours && layout_can_generate(&stored->layout);
-	stored->is_written = is_old_format && stored->pinned;
+	stored->is_up_to_date = is_old_format && stored->pinned;
 
 	/* A declaration that this transaction made has yet to be compared with this. */
 	if (declaration->has_layout && !declaration->is_new)
@@ -347,7 +347,7 @@ store_write(const Store *store, StoredState *stored)
 			write_copy(page, stored, word);
 	}
 	stored->lsn = GenericXLogFinish(xlog);
-	stored->is_written = true;
+	stored->is_up_to_date = true;
 	stored->is_lost = false;
 }
 

@@ -27,7 +27,7 @@ typedef struct StoredState
 	XLogRecPtr lsn;			/* of the last change to the pages */
 	XLogRecPtr reserved_at; /* the same, but only for changes of ours */
 	bool is_unlogged;
-	bool is_written; /* false if the pages need writing even with no change */
+	bool is_up_to_date; /* if not, write the pages even if no value changes */
 	bool is_lost; /* did someone overwrite a value of which we had no copy? */
 
 	bool pinned;   /* is there a layout yet? */
