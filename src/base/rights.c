@@ -40,7 +40,7 @@ owns_database(void)
 		   GetUserId() == ROLE_PG_DATABASE_OWNER;
 }
 
-/* For what only the database's owner may change. */
+/* The caller must own the database, and be able to write to it. */
 void
 check_owns_database(const char *action)
 {

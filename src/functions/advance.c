@@ -40,7 +40,11 @@ advance(const Layout *layout, int64 id)
 	reservation_advance(layout, layout_ms_of(layout, id) + 1);
 }
 
-/* Does nothing for NULL, so that max(id) of an empty table may be passed. */
+/*
+ * Accepts NULL, so that max(id) of an empty table may be passed.  Even then it
+ * goes past the rows that a reset has waited for, which max(id) may have
+ * missed.
+ */
 PG_FUNCTION_INFO_V1(snowflake_advance);
 Datum
 snowflake_advance(PG_FUNCTION_ARGS)

@@ -2,7 +2,7 @@
  * decode.c
  *	  Taking IDs apart, putting them together, and turning times into bounds.
  *
- * Each function here backs two in SQL: a STABLE one that uses the database's
+ * Most functions here back two in SQL: a STABLE one that uses the database's
  * layout, and an IMMUTABLE one with a layout as one more argument.
  */
 #include "postgres.h"

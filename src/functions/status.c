@@ -2,8 +2,8 @@
  * status.c
  *	  The row behind the view snowflake_status.
  *
- * Monitoring reads it when things go wrong, so whatever is wrong goes into the
- * column "problem" and raises no error.
+ * Monitoring reads it when things go wrong, so a bad setting, clock or stored
+ * value goes into the column "problem" and raises no error.
  */
 #include "postgres.h"
 

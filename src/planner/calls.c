@@ -159,7 +159,10 @@ find_pinned_layout(PlannerGlobal *glob, Layout *layout)
 	return reservation_known()->pinned;
 }
 
-/* Returns the third form for a call of the first, or NULL to keep the call. */
+/*
+ * Turns snowflake_timestamp(id) into time_of(), or returns NULL to keep the
+ * call.
+ */
 Expr *
 time_call_simplify(const SupportRequestSimplify *request, Oid support)
 {

@@ -94,7 +94,10 @@ check_coordinator(bool generates)
 		citus_check_layout(&known);
 }
 
-/* The support function of both snowflake_nextval() and snowflake_timestamp(). */
+/*
+ * The support function of all generating functions, and of time calls.  The
+ * script of version 1.0 names this symbol, so it keeps its name.
+ */
 PG_FUNCTION_INFO_V1(snowflake_nextval_support);
 Datum
 snowflake_nextval_support(PG_FUNCTION_ARGS)
