@@ -99,7 +99,10 @@ where_equal(ScanKey key, const char *column, RegProcedure equals, Datum value)
 				equals, value);
 }
 
-/* A secondary never has metadata of its own, but gets its primary's. */
+/*
+ * Does Citus list an active worker that has no metadata?  Standbys do not
+ * count: Citus lists them as having none, but they get their primary's.
+ */
 static bool
 lists_unsynced_worker(Snapshot snapshot)
 {
@@ -145,7 +148,10 @@ read_node(void)
 		return (CitusNode){CITUS_ABSENT, NO_ROW};
 	node_table = find_relation("pg_dist_node");
 
-	/* Half of a sync would make a worker look like the coordinator. */
+	/*
+	 * Read both tables under one snapshot.  A worker that is just getting its
+	 * metadata could otherwise look like the coordinator.
+	 */
 	snapshot = RegisterSnapshot(GetCatalogSnapshot(group_table));
 	found.group_id = first_value(group_table, InvalidOid, snapshot, 0, NULL);
 	found.role = found.group_id == 0 ? CITUS_COORDINATOR : CITUS_WORKER;

@@ -1,7 +1,7 @@
 /*
  * settings.c
- *	  snowflake.max_drift, and the frame for the layout's settings and the
- *	  machine id's.
+ *	  snowflake.max_drift, and what the settings for the layout and for the
+ *	  machine id have in common.
  *
  * When a value was set before the library loads and a setting rejects it, the
  * server only warns and falls back to another.  That would pin a layout, or
@@ -82,8 +82,8 @@ assign(const char *newval, void *extra)
  * options even replaces the administrator's, and when the server refuses it
  * here, only the built-in default is left.  We note that, so as not to use it.
  *
- * The library may load during a parallel operation.  Without the flag, the
- * server would then refuse every value that was set before.
+ * The library may load during a parallel operation.  The server would then
+ * refuse every value that was set before, but for GUC_ALLOW_IN_PARALLEL.
  */
 void
 settings_define(TextSetting *setting, const char *default_text,

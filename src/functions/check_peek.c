@@ -28,7 +28,10 @@
 #include "generator/first_layout.h"
 #include "generator/reservation.h"
 
-/* Keys that are ahead of the clock may be another server's, or not be indexed. */
+/*
+ * A search reads on past other servers' keys, and may have no index, so limit
+ * it.
+ */
 #define MAX_ROWS_TO_READ 200
 
 /* How far value has gone on the sequence's way from zero to its last value. */
@@ -147,7 +150,10 @@ snowflake_columns_ahead(PG_FUNCTION_ARGS)
 	if (!stored.pinned && first_layout_try(&stored.layout) != NULL)
 		PG_RETURN_NULL();
 
-	/* Our snapshot is older than this, so it sees no key of ours from here on. */
+	/*
+	 * Our snapshot is older than this call, so a key that it sees at or after
+	 * this position is not from our counter.
+	 */
 	next = counter_status(&stored).next;
 	if (!layout_holds_ms(&stored.layout, next.ms))
 		PG_RETURN_NULL();

@@ -80,14 +80,17 @@ get_layout(FunctionCallInfo fcinfo, int argno)
 	return look_up_layout(fcinfo);
 }
 
-/* The smallest ID that has a time.  A layout that is named gives one to all. */
+/* The smallest ID that has a time.  That is 0 if the call passes a layout. */
 static pg_attribute_always_inline int64
 first_dated_id(FunctionCallInfo fcinfo, int argno, const Layout *layout)
 {
 	return PG_NARGS() > argno ? 0 : layout_first_dated_id(layout);
 }
 
-/* Is the first argument below that?  With a named layout, that is an error. */
+/*
+ * Is the first argument too small to have a time?  If the call passes a layout,
+ * only a negative one is, and that is an error.
+ */
 static pg_attribute_always_inline bool
 is_small_key(FunctionCallInfo fcinfo, const Layout *layout)
 {
@@ -134,7 +137,10 @@ snowflake_timestamp(PG_FUNCTION_ARGS)
 	PG_RETURN_TIMESTAMPTZ(timestamp_of(&layout, PG_GETARG_INT64(0)));
 }
 
-/* The same for a plan, which brings the database's layout and its smallest dated ID. */
+/*
+ * What the planner calls instead, with the layout and the smallest ID that has
+ * a time as constants.
+ */
 PG_FUNCTION_INFO_V1(snowflake_time_of);
 Datum
 snowflake_time_of(PG_FUNCTION_ARGS)
@@ -272,7 +278,10 @@ snowflake_lower_bound(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(lower_bound(fcinfo, 1, false));
 }
 
-/* The planner's two bounds.  Unlike the one above, they are exact for the last ID. */
+/*
+ * The planner's two bounds.  snowflake_lower_bound() will not do: it gives the
+ * largest ID when no ID is late enough, and a row with that ID would match.
+ */
 PG_FUNCTION_INFO_V1(snowflake_first_id);
 Datum
 snowflake_first_id(PG_FUNCTION_ARGS)

@@ -23,7 +23,7 @@
 #include "layout/layout_text.h"
 #include "store/declaration.h"
 
-/* Further ahead than any snowflake_advance() on a slightly wrong clock. */
+/* More than snowflake_advance() can explain, even on a slightly wrong clock. */
 #define SURPRISING_LEAD_MS (2 * MAX_ADVANCE_MS)
 
 /* The row that pg_dump writes for this database, if a layout is pinned. */
@@ -176,7 +176,10 @@ pin_declared(const Layout *declared)
 
 	check_may_restore(declared, 0);
 
-	/* Another node may still refuse.  With new files, the rollback undoes our pin. */
+	/*
+	 * Another Citus node may still refuse the layout.  Give the sequences new
+	 * files first, so that the rollback then undoes our pin.
+	 */
 	if (citus_is_installed() && !store_read().pinned)
 	{
 		store_lock(ExclusiveLock);

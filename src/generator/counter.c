@@ -75,7 +75,10 @@ unlock(void)
 				 errhint("Correct the clock. If it is right, restart the server.")));
 }
 
-/* Returns the new count.  The lock makes an atomic addition needless. */
+/*
+ * Counts a change of a counter, for batch_is_newest(), and returns the new
+ * count.  The lock makes an atomic addition needless.
+ */
 static uint64
 count_use(void)
 {
@@ -146,7 +149,7 @@ raise_counter(Counter *counter, Position to)
 /*
  * Where a millisecond begins.  If each began at 0, so would all IDs of a quiet
  * table, and id % n would put them on one shard.  The salt is new at each start
- * of the server, so that a clone with the same machine id seldom meets us.
+ * of the server, so that a clone with our machine id seldom makes our IDs.
  */
 static Position
 first_position(int64 ms, const Layout *layout)
@@ -368,8 +371,10 @@ counter_reserve(const StoredState *stored, int64 slack)
 	int64 until;
 
 	/*
-	 * Use up our own time before skipping past another library's.  Two that
-	 * skipped at once would drive each other ever further ahead of the clock.
+	 * During an upgrade, another release of this library may have moved the
+	 * reservation.  Use up our own time before skipping past it.  If both
+	 * skipped at once, they would drive each other ever further ahead of the
+	 * clock.
 	 */
 	if (counter == NULL || counter->until > stored->until ||
 		next_ms(counter, layout, now) + slack >= counter->until)

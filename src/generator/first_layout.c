@@ -36,7 +36,7 @@ first_layout_try(Layout *layout)
 	return ignores_settings() ? NULL : layout_settings_try_parse(layout);
 }
 
-/* Refuses a new layout whose IDs would have no time. */
+/* Refuses a layout whose IDs would now be so small that they decode to NULL. */
 void
 first_layout_check(const Layout *layout)
 {
@@ -52,8 +52,9 @@ first_layout_check(const Layout *layout)
 }
 
 /*
- * Says which layout waits for snowflake_pin(), or returns NULL.  A coordinator's
- * settings count here, as they show that the default is not what is wanted.
+ * Says why a dump or another Citus node may lack our layout, or returns NULL.
+ * Until one is pinned, a coordinator's settings stand in for it, as they show
+ * that the default is not what is wanted.
  */
 const char *
 undeclared_layout_problem(const StoredState *stored)

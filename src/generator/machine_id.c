@@ -260,7 +260,10 @@ from_citus(int bits)
 	return with_context(id, "The machine id is this Citus node's group id.");
 }
 
-/* Raises no error for a bad setting.  No setting and no Citus is no problem. */
+/*
+ * Returns what is wrong with the setting instead of raising an error.  With no
+ * setting and no Citus, the result has neither a number nor a problem.
+ */
 MachineId
 machine_id_look_up(const Layout *layout)
 {

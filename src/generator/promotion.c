@@ -4,8 +4,9 @@
  *
  * The old primary may have gone on generating IDs after its last WAL reached
  * us, with our machine id, and with a clock that is ahead of ours.  We estimate
- * how far it can have got, from what recovery has left in shared memory.  It is
- * taken to stop at the promotion, so the estimate is a time that the clock passes.
+ * how far it can have got, from what recovery has left in shared memory.  We
+ * assume that it stopped at the promotion.  So the estimate is a fixed time, and
+ * has no effect once our clock has passed it.
  */
 #include "postgres.h"
 
@@ -38,9 +39,10 @@ was_promoted(void)
 }
 
 /*
- * A promotion counts as a switch of WAL segments, whose time the server keeps
- * in whole seconds.  After the next switch, what still tells the time is that
- * the WAL writer was started then.
+ * When this server was promoted.  The server counts that as a switch of WAL
+ * segments, and keeps the time of the last switch in whole seconds.  If there
+ * has been another since, we use the start of the WAL writer, which a standby
+ * does not run.
  */
 static int64
 promotion_ms(void)
@@ -76,7 +78,7 @@ promotion_look_up_time(void)
 	LWLockRelease(&shared_state()->lock);
 }
 
-/* When replay last caught up with the stream.  It may never have been seen to. */
+/* When replay last caught up with the stream, or else when the server started. */
 static int64
 caught_up_ms(void)
 {
@@ -117,14 +119,16 @@ promotion_first_safe_ms(const StoredState *stored, int64 now)
 		stored->reserved_at > GetXLogReplayRecPtr(NULL))
 		return stored->until;
 
-	/* The reservation tells of its counter, which may be ahead of its clock. */
+	/* The reservation shows where the old primary's counter was. */
 	by_counter = run_on_from(stored->until, promoted);
 	if (by_counter <= limit)
 		ms = Max(ms, by_counter);
 
 	/*
-	 * Its last commit tells of its clock, which serves a database that was idle.
-	 * Its last WAL may be younger than that, so add a margin if it seems ahead.
+	 * If the database was idle, its reservation is old.  So also go by the old
+	 * primary's clock, as its last commit shows it.  Its last WAL may be
+	 * younger than that commit, so add a margin if that clock seems ahead of
+	 * ours.
 	 */
 	by_clock = run_on_from(timestamp_to_ms(GetLatestXTime()), promoted);
 	if (by_clock <= limit)

@@ -115,8 +115,9 @@ reservation_layout(void)
 typedef int64 (*MoveCounter)(const StoredState *stored, int64 arg);
 
 /*
- * Pins layout unless one is pinned, and raises the reservation to what move()
- * returns; nothing, if that throws.  The result has that time, not flushed yet.
+ * Pins layout unless one is pinned, and raises the reservation to the time that
+ * move() returns.  If move() throws, nothing is written.  The result holds that
+ * time, and the caller must flush the WAL before relying on it.
  */
 static StoredState
 update_store(const Layout *layout, MoveCounter move, int64 arg)

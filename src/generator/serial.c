@@ -39,7 +39,13 @@ find_sequence(void)
 	return relid;
 }
 
-/* generate sets fn_extra, and locks the store against DROP EXTENSION. */
+/*
+ * Calls generate, and makes lastval() give the result.
+ *
+ * We look the sequence up at a call site's first call, which is when generate
+ * has not set fn_extra yet.  We do so after generating, since that takes a lock
+ * which keeps DROP EXTENSION away.
+ */
 Datum
 serial_generate(PGFunction generate, FunctionCallInfo fcinfo)
 {

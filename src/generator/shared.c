@@ -8,8 +8,8 @@
  * a counter never uses time that another has reserved (see load_counter()).
  * Their IDs are unique, but one library's are not in order with the other's.
  *
- * A database keeps its counter for as long as losing it would cost anything.  If
- * all counters are taken, we add a segment.
+ * A database keeps its counter while a connection uses it, and until the clock
+ * has passed it.  If all counters are taken, we add a segment.
  */
 #include "postgres.h"
 

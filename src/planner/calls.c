@@ -129,9 +129,10 @@ depend_on_store(Query *query)
 }
 
 /*
- * The store can be added only to a real query, and before the planner counts its
- * relations.  And it does no good for the plans that Citus keeps by itself, as
- * SQL functions do before PostgreSQL 18.
+ * Would depend_on_store() make a reset replace this plan?  It works only for a
+ * real query, and before the planner counts its relations.  And it does not
+ * help the plans that Citus keeps by itself, or that SQL functions keep before
+ * PostgreSQL 18.
  */
 static bool
 can_follow_reset(const PlannerInfo *root)

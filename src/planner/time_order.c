@@ -41,7 +41,8 @@ typedef struct TimeOrder
 
 /*
  * The paths that the server would make if the index were sorted by the time.
- * It matches conditions by other fields than these, so still with the ID.
+ * We change only the fields that describe the order, so conditions on the ID
+ * still match the index.
  */
 static List *
 paths_if_sorted_by(const TimeOrder *order, Expr *time)

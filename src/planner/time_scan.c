@@ -141,8 +141,9 @@ time_scan_path(const PlannerInfo *root, Path *whole, List *parts)
 	path->path = *whole;
 	path->path.type = T_CustomPath;
 	path->path.pathtype = T_CustomScan;
-	path->path.parallel_safe =
-		false; /* a worker could not look up our methods */
+
+	/* A parallel worker could not look up our methods. */
+	path->path.parallel_safe = false;
 	path->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	path->custom_paths = root->rowMarks ? lappend(parts, whole) : parts;
 	path->methods = &methods;

@@ -77,7 +77,7 @@ body_of(Oid function)
 	return body;
 }
 
-/* Not while the extension is at 1.0. */
+/* False while the extension is at 1.0, which lacks the language. */
 bool
 declaration_is_possible(void)
 {
@@ -155,8 +155,9 @@ set_for_now(const char *name, const char *value)
 }
 
 /*
- * The caller need not own our schema here, nor the database on each Citus
- * worker.  None of its objects may take part, and no event trigger.
+ * We act as a superuser, since the caller may not own our schema, or the
+ * database on each Citus worker.  So we must run none of the caller's code: the
+ * two settings keep out its functions, and event triggers.
  */
 static Caller
 become_superuser(void)

@@ -145,8 +145,9 @@ store_lock(LOCKMODE mode)
 }
 
 /*
- * The same without the lookup, for a caller that has used the store before and
- * that learns from an invalidation whether it was still the right one.
+ * store_lock() without the lookup, for a caller that has used the store before.
+ * If the sequence is no longer the right one, taking the lock delivers an
+ * invalidation, which the caller must watch for.
  */
 void
 store_lock_again(LOCKMODE mode)
@@ -188,7 +189,10 @@ write_copy(Page page, const StoredState *stored, int64 layout_word)
 	data->generation = stored->generation;
 }
 
-/* Never 0, as after a RESTART.  Adding a round number to value changes it. */
+/*
+ * Never 0, which is what RESTART leaves.  127 is prime, so a script that adds a
+ * round number to the value changes its checksum.
+ */
 static int64
 checksum(int64 value)
 {
@@ -266,7 +270,11 @@ read_columns(const SequenceData *until, const SequenceData *layout,
 	stored->pinned = layout_is_ours && layout_can_generate(&stored->layout);
 	stored->is_up_to_date = is_old_format && stored->pinned;
 
-	/* A declaration that this transaction made has yet to be compared with this. */
+	/*
+	 * A declaration outlasts damage to the sequences, so go by it.  But not by
+	 * one that this transaction made, which its validator has yet to compare
+	 * with the pinned layout.
+	 */
 	if (declaration->has_layout && !declaration->is_new)
 	{
 		stored->layout = declaration->layout;
@@ -334,12 +342,15 @@ store_write(const Store *store, StoredState *stored)
 
 	for (int i = 0; i < NUM_STORE_SEQUENCES; i++)
 	{
-		/* Less its hole, the image of such a page is about 100 bytes. */
+		/* The page is nearly empty, so its image takes about 100 bytes. */
 		Page page = GenericXLogRegisterBuffer(xlog, store->buffers[i],
 											  GENERIC_XLOG_FULL_IMAGE);
 		Form_pg_sequence_data columns = &data_on(page)->columns;
 
-		/* With is_called false, pg_sequences shows no value for scripts to move on. */
+		/*
+		 * With is_called false, pg_sequences shows no last_value, so a script
+		 * that raises every sequence finds nothing to add to.
+		 */
 		*columns = (FormData_pg_sequence_data){
 			.last_value =
 				last_value_for(i, stored->until, word, store->is_old_format)};
