@@ -417,7 +417,7 @@ COMMENT ON FUNCTION snowflake_internal.status IS 'the row of snowflake_status';
 CREATE OR REPLACE VIEW snowflake_status AS SELECT * FROM snowflake_internal.status();
 DROP FUNCTION snowflake_internal.old_status();
 COMMENT ON COLUMN snowflake_status.machine_id IS 'the machine id of snowflake_nextval() without an argument';
-COMMENT ON COLUMN snowflake_status.machine_id_source IS 'where that comes from: setting, hostname, network or citus';
+COMMENT ON COLUMN snowflake_status.machine_id_source IS 'where the machine id comes from: setting, hostname, network or citus';
 
 -- The catalogs in the shape that snowflake_check() and the extension snowflake_adopt ask about.
 --

@@ -150,6 +150,7 @@ CREATE FUNCTION snowflake_internal.status(
 COMMENT ON FUNCTION snowflake_internal.status IS 'the row of snowflake_status';
 
 CREATE OR REPLACE VIEW snowflake_status AS SELECT * FROM snowflake_internal.status();
+COMMENT ON COLUMN snowflake_status.machine_id_source IS 'where the machine id comes from: setting, hostname, network or citus';
 DROP FUNCTION snowflake_internal.old_status();
 DROP FUNCTION snowflake_internal.name_stem(text);
 DROP FUNCTION snowflake_internal.machine_id_source(integer);

@@ -19,4 +19,4 @@ COMMENT ON COLUMN snowflake_status.drift IS 'how far ahead of the clock the next
 COMMENT ON COLUMN snowflake_status.clock_regressions IS 'steps back of the clock seen since server start';
 COMMENT ON COLUMN snowflake_status.waits IS 'calls that outran their layout since server start, in all databases';
 COMMENT ON COLUMN snowflake_status.problem IS 'what needs attention, or NULL';
-COMMENT ON COLUMN snowflake_status.machine_id_source IS 'where that comes from: setting, hostname, network or citus';
+COMMENT ON COLUMN snowflake_status.machine_id_source IS 'where the machine id comes from: setting, hostname, network or citus';
