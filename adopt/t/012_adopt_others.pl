@@ -84,7 +84,7 @@ $reader->query_safe(<<~'SQL');
 my $define = q{SELECT pg_get_functiondef(oid) FROM pg_proc WHERE proname IN ('by_type', 'by_call') ORDER BY oid};
 my $before = $node->sql($define);
 is( $node->sql(q{SELECT kind, object FROM snowflake_adopt('app.page', 'id', 1) WHERE detail ~ '%TYPE'}, user => 'app'),
-	"renew|app.by_call()\nrenew|app.by_type()\nfunction|public.foreign_copy()",
+	"function|public.foreign_copy()\nrenew|app.by_call()\nrenew|app.by_type()",
 	"it renews the caller's functions with a %TYPE, and names those of others");
 is($node->sql($define), $before, 'which changes no definition');
 $reader->query('INSERT INTO page DEFAULT VALUES');
