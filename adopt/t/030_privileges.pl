@@ -222,11 +222,28 @@ is($node->sql("DELETE FROM lines WHERE id = 0; $validate SELECT convalidated FRO
 
 SKIP:
 {
-	skip 'every member may SET ROLE', 1 if $node->sql('SHOW server_version_num') < 160000;
+	skip 'every member may SET ROLE', 2 if $node->sql('SHOW server_version_num') < 160000;
 
 	$node->sql('CREATE ROLE heir LOGIN; GRANT shop TO heir WITH SET FALSE');
 	is($node->sqlstate("SELECT snowflake_adopt.online_execute('orders', 'SELECT')", user => 'heir'),
 		'42501', 'to inherit from the owner is not enough to become the owner');
+
+	$node->sql(<<'SQL');
+CREATE ROLE granter;
+CREATE ROLE keeper LOGIN;
+GRANT granter TO keeper WITH SET FALSE;
+CREATE SCHEMA kept AUTHORIZATION keeper;
+SET ROLE keeper;
+CREATE TABLE kept.t (id serial PRIMARY KEY);
+CREATE VIEW kept.v AS TABLE kept.t;
+GRANT USAGE ON SCHEMA kept TO granter;
+GRANT SELECT ON kept.v TO granter WITH GRANT OPTION;
+SET ROLE granter;
+GRANT SELECT ON kept.v TO heir;
+SQL
+	$node->sql("SELECT count(*) FROM snowflake_adopt('kept.t', 'id', 1)", user => 'keeper');
+	like($node->sql("SELECT relacl FROM pg_class WHERE oid = 'kept.v'::regclass"), qr{heir=r/keeper},
+		'... nor to act as a grantor, whose grant comes back as the owner\'s');
 }
 
 done_testing();
