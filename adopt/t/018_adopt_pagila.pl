@@ -42,7 +42,8 @@ my $insert = <<~'SQL';
 	SQL
 
 is( $node->sql(
-		"SELECT count(*) FILTER (WHERE kind = 'clients'), count(*) FILTER (WHERE kind = 'view') FROM $adopt"),
+		"SELECT count(*) FILTER (WHERE kind = 'default' AND object !~ 'payment_p'),
+			count(*) FILTER (WHERE kind = 'view') FROM $adopt"),
 	'13|8',
 	'one call adopts all keys, and carries the views over');
 is($node->sql('SELECT count(*), count(DISTINCT rel) FROM log.rewrites'),
