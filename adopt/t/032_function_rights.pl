@@ -71,4 +71,15 @@ $node->sql(q{CREATE OR REPLACE FUNCTION on_insert() RETURNS trigger LANGUAGE plp
     'BEGIN PERFORM tell() FROM artist; RETURN NEW; END'}, user => 'tenant');
 is($node->messages(q{SELECT count(*) FROM snowflake_adopt('artist', 'id')}), '', 'no code runs of a role that has no part in the adoption');
 
+# The stand-ins are the caller's, and widening one would plan the cast of its column.
+$node->sql(<<'SQL', user => 'tenant');
+CREATE DOMAIN small AS integer;
+CREATE FUNCTION widen(small[]) RETURNS bigint[] IMMUTABLE LANGUAGE sql AS 'SELECT ARRAY[public.tell()::bigint]';
+CREATE CAST (small[] AS bigint[]) WITH FUNCTION widen(small[]) AS ASSIGNMENT;
+CREATE TABLE band (id serial PRIMARY KEY, member_ids small[]);
+CREATE FUNCTION bands() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM FROM band; END';
+SQL
+unlike($node->messages(q{SELECT count(*) FROM snowflake_adopt('band', 'id', also => '{band.member_ids}', dry_run => true)}),
+	$as_another, "an owner's cast does not run as the caller");
+
 done_testing();

@@ -106,8 +106,9 @@ DECLARE
     known text[];
     t record;
 BEGIN
+    -- We act as the caller here.  Without USING, a cast that the table's owner made would be planned.
     FOR t IN
-        SELECT rel, r.tbl, string_agg(format('ALTER %I TYPE %s', attname, new_type), ', ') AS changes,
+        SELECT rel, r.tbl, string_agg(format('ALTER %I TYPE %s USING NULL', attname, new_type), ', ') AS changes,
             format('pg_temp.%I', CASE
                 WHEN adopt_find_table(quote_ident(relname), path) = rel AND relnamespace <> pg_my_temp_schema()
                 THEN relname ELSE 'snowflake_trial_' || rel END) AS stand_in
